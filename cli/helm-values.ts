@@ -1,8 +1,8 @@
 import { fstatSync } from 'node:fs';
 import { stringify } from 'yaml';
-import { helmValues } from '../infra/manifests/helm';
-import { readSecret } from '../lambda/aws/secrets';
-import { UserError } from '../lambda/rules/problems';
+import { readSecret } from '../core/aws/secrets';
+import { UserError } from '../core/errors';
+import { helmValues } from '../core/kubernetes/helm';
 import { type AwsFlags, findDeployment } from './session';
 
 /** Helm takes empty input as no values and succeeds, and so would the pipeline. It refuses a bare text. */

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError, Option } from 'commander';
-import { EXTERNAL_SECRET_DEFAULTS, STORE_KINDS } from '../infra/manifests/external-secret';
+import { UserError, hideKeys } from '../core/errors';
+import { EXTERNAL_SECRET_DEFAULTS, STORE_KINDS } from '../core/kubernetes/external-secret';
 import { packageVersion } from '../infra/package-files';
-import { UserError, hideKeys } from '../lambda/rules/problems';
 import { EXIT } from './exit-codes';
 
 // The SDK is bundled, so its notice about future Node versions is not the user's to act on.

@@ -1,12 +1,13 @@
 import { stringify } from 'yaml';
+import { readParameter } from '../core/aws/ssm';
+import { nodePoolParameterName } from '../core/contract/names';
+import { discoveryTagKey } from '../core/contract/ownership';
+import { splitList } from '../core/contract/record';
+import { UserError, refuseIfAny } from '../core/errors';
+import { type ExternalSecretWiring, externalSecretManifest } from '../core/kubernetes/external-secret';
+import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
+import { type NodePools, readNodePools } from '../core/schema/node-pools';
 import { loadConfig } from '../infra/config/load';
-import { type ExternalSecretWiring, externalSecretManifest } from '../infra/manifests/external-secret';
-import { nodePoolManifests } from '../infra/manifests/node-pool-manifests';
-import { readParameter } from '../lambda/aws/ssm';
-import { discoveryTagKey, nodePoolParameterName } from '../lambda/rules/names';
-import { type NodePools, readNodePools } from '../lambda/rules/node-pools';
-import { UserError, refuseIfAny } from '../lambda/rules/problems';
-import { splitList } from '../lambda/rules/record';
 import { type AwsFlags, type Found, accountOf, findDeployment } from './session';
 
 export interface ManifestFlags extends AwsFlags, Pick<ExternalSecretWiring, 'secretKey' | 'storeName' | 'storeKind'> {
@@ -50,12 +51,12 @@ async function deployedPools({ session, record }: Found): Promise<NodePools> {
 async function poolsInFile(path: string, { record }: Found): Promise<NodePools> {
   const account = accountOf(record);
   const match = (await loadConfig(path)).clusters.find(
-    ({ stack, declaration }) =>
-      declaration.options.cluster_name === record.clusterName &&
+    ({ stack, spec }) =>
+      spec.options.cluster_name === record.clusterName &&
       (stack.region ?? record.region) === record.region &&
       (stack.account ?? account) === account,
   );
   if (!match)
     throw new UserError(`${path} has no cluster ${record.clusterName} in ${record.region} of account ${account}.`);
-  return match.declaration.nodePools;
+  return match.spec.nodePools;
 }

@@ -1,5 +1,5 @@
-import type { Finding } from '../lambda/upkeep/findings';
-import { inspect } from '../lambda/upkeep/inspect';
+import type { Finding } from '../core/checks/findings';
+import { inspect } from '../core/checks/inspect';
 import { type Found, accountOf, withHarness } from './session';
 
 /** What `status` says of one cluster. */

@@ -1,15 +1,15 @@
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { getProxyForUrl } from 'proxy-from-env';
-import { sender } from '../lambda/aws/call';
-import { readRecord } from '../lambda/aws/ssm';
-import { OPTIONS } from '../lambda/rules/options';
-import { UserError, quote, refuseIfAny } from '../lambda/rules/problems';
-import { readFields } from '../lambda/rules/read-fields';
-import type { DeploymentRecord } from '../lambda/rules/record';
-import { Deadline } from '../lambda/runtime/deadline';
-import { Log } from '../lambda/runtime/log';
-import { routeThrough } from '../lambda/runtime/proxy';
-import { type Session, harnessSettings } from '../lambda/runtime/session';
+import { sender } from '../core/aws/call';
+import { readRecord } from '../core/aws/ssm';
+import type { DeploymentRecord } from '../core/contract/record';
+import { UserError, quote, refuseIfAny } from '../core/errors';
+import { Deadline } from '../core/runtime/deadline';
+import { Log } from '../core/runtime/log';
+import { routeThrough } from '../core/runtime/proxy';
+import { type Session, harnessSettings } from '../core/runtime/session';
+import { OPTIONS } from '../core/schema/options';
+import { readFields } from '../core/schema/read-fields';
 
 const send = sender('lambda', LambdaClient);
 const ALLOWED_MS = 120_000;

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import pThrottle from 'p-throttle';
+import { AwsError } from '../core/aws/call';
+import { UserError } from '../core/errors';
 import type { ClusterConfig } from '../infra/config/cluster';
 import { loadConfig } from '../infra/config/load';
-import { AwsError } from '../lambda/aws/call';
-import { UserError } from '../lambda/rules/problems';
 import { type Report, reportOn } from './report';
 import { type Found, accountOf, findDeployment } from './session';
 
@@ -20,8 +20,8 @@ export interface FleetFlags {
 
 /** Checks each cluster of a config file. One that cannot be checked is reported, and does not stop the rest. */
 export async function checkFleet(path: string, flags: FleetFlags): Promise<Report[]> {
-  const isAsked = ({ stack, declaration }: ClusterConfig): boolean =>
-    [undefined, stack.id, declaration.options.cluster_name].includes(flags.cluster) &&
+  const isAsked = ({ stack, spec }: ClusterConfig): boolean =>
+    [undefined, stack.id, spec.options.cluster_name].includes(flags.cluster) &&
     [undefined, stack.account].includes(flags.account);
   const clusters = (await loadConfig(path)).clusters.filter(isAsked);
   if (clusters.length === 0) {
@@ -33,7 +33,7 @@ export async function checkFleet(path: string, flags: FleetFlags): Promise<Repor
   let done = 0;
   return limit.map(clusters, async (config) => {
     const { id: label, account, region = flags.region } = config.stack;
-    const cluster = config.declaration.options.cluster_name;
+    const cluster = config.spec.options.cluster_name;
     const report = await locate(cluster, account, region, flags.profile)
       .then((found) => reportOn(found, pace))
       .catch((error: unknown): Report => {

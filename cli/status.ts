@@ -1,4 +1,4 @@
-import { UserError } from '../lambda/rules/problems';
+import { UserError } from '../core/errors';
 import { EXIT } from './exit-codes';
 import { reportOn, worstOf } from './report';
 import { findDeployment } from './session';

@@ -1,10 +1,10 @@
 import { App, type AppProps, Stack, Tags } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
-import { UserError } from '../lambda/rules/problems';
+import { UserError } from '../core/errors';
 import type { StackConfig } from './config/cluster';
 import { type Config, loadConfig } from './config/load';
-import { assemble } from './parts/assemble';
-import { addOutputs } from './parts/outputs';
+import { createResources } from './resources/create-resources';
+import { addOutputs } from './resources/outputs';
 
 /** The CDK app: the stacks of the file in the `config` context value, or else the parameterised stack. */
 export async function buildApp(props?: AppProps): Promise<App> {
@@ -16,9 +16,9 @@ export async function buildApp(props?: AppProps): Promise<App> {
   }
   if (file === '') throw new UserError('config: no file is named. Use -c config=FILE.');
   const { clusters, catalog } = await loadConfig(String(file));
-  for (const { stack: config, declaration } of clusters) {
-    const stack = newStack(app, config, `Harness Cluster Orchestrator on ${declaration.options.cluster_name}`);
-    addOutputs(stack, assemble(new Construct(stack, 'Orchestrator'), declaration).outputs);
+  for (const { stack: config, spec } of clusters) {
+    const stack = newStack(app, config, `Harness Cluster Orchestrator on ${spec.options.cluster_name}`);
+    addOutputs(stack, createResources(new Construct(stack, 'Orchestrator'), spec).outputs);
   }
   if (catalog) await addCatalog(app, catalog);
   return app;

@@ -9,15 +9,15 @@ import {
   aws_secretsmanager as secretsmanager,
 } from 'aws-cdk-lib';
 import { Construct, type IConstruct } from 'constructs';
-import { UserError } from '../lambda/rules/problems';
-import { helmValues } from './manifests/helm';
-import { nodePoolManifests } from './manifests/node-pool-manifests';
-import { assemble } from './parts/assemble';
-import type { Declaration } from './parts/declaration';
-import { derived } from './parts/facts';
-import { addOutputs } from './parts/outputs';
+import { UserError } from '../core/errors';
+import { helmValues } from '../core/kubernetes/helm';
+import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
 import type { ClusterOrchestratorProps } from './props/orchestrator';
 import { readProps } from './props/read-props';
+import { createResources } from './resources/create-resources';
+import type { DeploymentSpec } from './resources/deployment-spec';
+import { addOutputs } from './resources/outputs';
+import { derived } from './resources/preflight';
 
 const OIDC_PROVIDER_TYPES = ['AWS::IAM::OIDCProvider', 'Custom::AWSCDKOpenIdConnectProvider'];
 
@@ -49,20 +49,20 @@ export class ClusterOrchestrator extends Construct {
 
   constructor(scope: Construct, id: string, props: ClusterOrchestratorProps) {
     super(scope, id);
-    const declaration = this.read(props);
-    const { options } = declaration;
-    const parts = assemble(this, declaration);
-    const { outputs, wiring } = parts;
+    const spec = this.read(props);
+    const { options } = spec;
+    const resources = createResources(this, spec);
+    const { outputs, wiring } = resources;
     if (props.stackOutputs ?? true) addOutputs(this, outputs);
 
     // The function needs its way out until the last delete.
-    parts.function.node.addDependency(
+    resources.function.node.addDependency(
       ...(props.functionSubnets ?? []).map((subnet) => subnet.internetConnectivityEstablished),
     );
-    if (props.cluster) waitForOidcProvider(parts.facts, props.cluster);
+    if (props.cluster) waitForOidcProvider(resources.preflight, props.cluster);
 
-    this.controllerRole = parts.controllerRole;
-    this.nodeRole = parts.nodeRole ?? props.existingNodeRole!;
+    this.controllerRole = resources.controllerRole;
+    this.nodeRole = resources.nodeRole ?? props.existingNodeRole!;
     this.instanceProfileName = wiring.instanceProfile;
     this.amiIds = outputs.EksClusterAmis === '' ? [] : Fn.split(',', outputs.EksClusterAmis);
     this.orchestratorId = wiring.orchestratorId;
@@ -73,9 +73,9 @@ export class ClusterOrchestrator extends Construct {
     });
     this.helmValues = helmValues(wiring);
     this.helmInstallCommand = outputs.HelmInstallCommand;
-    this.nodePoolManifests = nodePoolManifests(declaration.nodePools, {
+    this.nodePoolManifests = nodePoolManifests(spec.nodePools, {
       ...wiring,
-      discoveryTagKey: derived('DiscoveryTagKey', options, parts.facts),
+      discoveryTagKey: derived('DiscoveryTagKey', options, resources.preflight),
       amiType: options.ami_type,
       kmsKeyArn: options.node_kms_key_arn,
     });
@@ -97,7 +97,7 @@ export class ClusterOrchestrator extends Construct {
     return iam.Grant.addToPrincipal({ grantee, actions, resourceArns: [this.tokenSecret.secretArn] });
   }
 
-  private read(props: ClusterOrchestratorProps): Declaration {
+  private read(props: ClusterOrchestratorProps): DeploymentSpec {
     try {
       return readProps(this, props);
     } catch (error) {
@@ -109,10 +109,12 @@ export class ClusterOrchestrator extends Construct {
 }
 
 /** Both EKS modules make the provider on first use, which may be after this construct, so it is looked for at synth. */
-function waitForOidcProvider(facts: CfnResource, cluster: IConstruct): void {
+function waitForOidcProvider(preflight: CfnResource, cluster: IConstruct): void {
   const isProvider = (child: IConstruct): child is CfnResource =>
     CfnResource.isCfnResource(child) &&
     OIDC_PROVIDER_TYPES.includes(child.cfnResourceType) &&
-    Stage.of(child) === Stage.of(facts);
-  Aspects.of(facts).add({ visit: () => facts.node.addDependency(...cluster.node.findAll().filter(isProvider)) });
+    Stage.of(child) === Stage.of(preflight);
+  Aspects.of(preflight).add({
+    visit: () => preflight.node.addDependency(...cluster.node.findAll().filter(isProvider)),
+  });
 }

@@ -1,8 +1,8 @@
+import { messageOf } from '../core/errors';
+import { Log } from '../core/runtime/log';
+import { functionSession } from '../core/runtime/session';
 import { type CloudFormationEvent, handleEvent } from './cloudformation/protocol';
-import { messageOf } from './rules/problems';
-import { Log } from './runtime/log';
-import { functionSession } from './runtime/session';
-import type { RotationEvent } from './upkeep/rotation';
+import type { RotationEvent } from './rotation';
 
 type Event = CloudFormationEvent | RotationEvent | { readonly source: string };
 
@@ -14,8 +14,8 @@ export async function handler(event: Event, context: { getRemainingTimeInMillis(
   const session = functionSession(process.env, log, context.getRemainingTimeInMillis() - 1_000);
   const clusterName = process.env.CLUSTER_NAME ?? '';
   try {
-    if ('Step' in event) await (await import('./upkeep/rotation')).rotate(session, clusterName, event);
-    else await (await import('./upkeep/daily')).runDaily(session, clusterName);
+    if ('Step' in event) await (await import('./rotation')).rotate(session, clusterName, event);
+    else await (await import('./daily')).runDaily(session, clusterName);
   } catch (error) {
     const message = log.redact(messageOf(error));
     log.error(message);

@@ -1,13 +1,13 @@
 import { writeFileSync } from 'node:fs';
+import type { Field, Fields } from '../core/schema/fields';
+import { NODE_POOL_FIELDS } from '../core/schema/node-pools';
+import { OPTION_GROUPS } from '../core/schema/options';
+import { BUDGET_FIELDS, SAVINGS } from '../core/schema/savings';
 import { CATALOG_FIELDS, FIXABLE } from '../infra/catalog/settings';
 import { FILE_FIELDS, STACK_FIELDS } from '../infra/config/file-fields';
 import { parameterName } from '../infra/key-names';
-import { OUTPUTS } from '../infra/parts/outputs';
+import { OUTPUTS } from '../infra/resources/outputs';
 import { EXPORTED, TEMPLATE_FIELDS } from '../infra/template/template';
-import type { Field, Fields } from '../lambda/rules/fields';
-import { NODE_POOL_FIELDS } from '../lambda/rules/node-pools';
-import { OPTION_GROUPS } from '../lambda/rules/options';
-import { BUDGET_FIELDS, SAVINGS } from '../lambda/rules/savings';
 import { type PublicType, publicTypes } from './public-api';
 
 const code = (text: string): string => (text ? `\`${text}\`` : '');
@@ -19,13 +19,13 @@ function table(header: string[], rows: string[][]): string {
 }
 
 function fieldTable(fields: Fields, spellings: ('Key' | 'Parameter')[]): string {
-  const takes = ({ expected, shape, most }: Field): string =>
-    shape === 'list' ? `List${most ? ` of up to ${most}` : ''}: ${expected}` : expected;
+  const takes = ({ expected, shape, max }: Field): string =>
+    shape === 'list' ? `List${max ? ` of up to ${max}` : ''}: ${expected}` : expected;
   const rows = Object.entries(fields).map(([key, field]) => [
     ...spellings.map((spelling) => code(spelling === 'Key' ? key : parameterName(key))),
     field.description,
     takes(field),
-    field.required ? 'required' : code(String(field.fallback ?? '')),
+    field.required ? 'required' : code(String(field.default ?? '')),
   ]);
   return table([...spellings, 'Meaning', 'Takes', 'Default'], rows);
 }

@@ -162,7 +162,7 @@ describe('import-terraform', () => {
     const fromFile = await withFile(state, (path) => cli(`import-terraform ${path}`));
     expect(await cli('import-terraform', {}, Buffer.from(`\uFEFF${state}\r\n`, 'utf16le'))).toEqual(fromFile);
     expect(fromFile).toMatchObject({ code: 0, stderr: '', stdout: expect.not.stringContaining(OLD_TOKEN) });
-    expect((await clustersOf(fromFile.stdout))[0].declaration.options.adopt_orchestrator_id).toBe('orch-1');
+    expect((await clustersOf(fromFile.stdout))[0].spec.options.adopt_orchestrator_id).toBe('orch-1');
     expect(world.calls).toEqual([]);
   });
 

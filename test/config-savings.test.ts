@@ -1,4 +1,4 @@
-import { readSavings } from '../lambda/rules/savings';
+import { readSavings } from '../core/schema/savings';
 import { REQUIRED, clustersOf, refusalOf } from './support/config';
 
 const WINDOW = {
@@ -52,10 +52,10 @@ test.each<[string, string, unknown]>([
     [{ nodes: '1', reasons: [], schedule: '*/15 9-17 1,15 jan-jun MON-FRI', duration: '1h30m' }],
   ],
 ])('%s: %s', async (key, typed, value) => {
-  const [{ declaration }] = await clustersOf(fileWith({ ...WINDOW, [key]: typed }));
-  expect(declaration.savings[key]).toEqual(value);
+  const [{ spec }] = await clustersOf(fileWith({ ...WINDOW, [key]: typed }));
+  expect(spec.savings[key]).toEqual(value);
   // The function reads the result again.
-  expect(readSavings(declaration.savings)).toEqual({ values: declaration.savings, problems: [] });
+  expect(readSavings(spec.savings)).toEqual({ values: spec.savings, problems: [] });
 });
 
 test.each<[object, string]>([

@@ -10,7 +10,7 @@ import { CDK, node } from './support/run';
 const SECRET = 'S3cretS3cretS3cret00';
 const KEY = `pat.ACCT.tokenid123.${SECRET}`;
 const example = (name) => readFileSync(join(ROOT, 'examples', name), 'utf8');
-const optionsOf = async (text) => (await clustersOf(text))[0].declaration.options;
+const optionsOf = async (text) => (await clustersOf(text))[0].spec.options;
 const subnets = (count) => Array.from({ length: count }, (_, index) => `subnet-${10_000_000 + index}`);
 
 describe('how a file was saved changes nothing', () => {
@@ -54,9 +54,9 @@ describe('values', () => {
 
   test('an account, a version and tags keep their digits, and flags take yes and no', async () => {
     const more = 'account: 012345678901\nkubernetes_version: 1.30\nmonitoring: No\ntags: { 1.0: 007, 1: " b ", c: }';
-    const [{ stack, declaration }] = await clustersOf(REQUIRED + more);
+    const [{ stack, spec }] = await clustersOf(REQUIRED + more);
     expect(stack).toMatchObject({ account: '012345678901', tags: { '1.0': '007', 1: 'b', c: '' } });
-    expect(declaration.options).toMatchObject({ kubernetes_version: '1.30', monitoring: false });
+    expect(spec.options).toMatchObject({ kubernetes_version: '1.30', monitoring: false });
   });
 });
 

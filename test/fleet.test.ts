@@ -72,9 +72,9 @@ describe('a cluster over the defaults is the same as one file', () => {
     ],
   ])('%s', async (_, defaults, own, whole) => {
     const [merged, other] = await clustersOf(fleet(defaults, { dev: own, other: null }));
-    const alone = async (keys) => (await clustersOf({ ...SHARED, ...keys }))[0].declaration;
-    expect(merged.declaration).toEqual(await alone({ cluster_name: 'dev', ...whole }));
-    expect(other.declaration).toEqual(await alone({ cluster_name: 'other', ...defaults }));
+    const alone = async (keys) => (await clustersOf({ ...SHARED, ...keys }))[0].spec;
+    expect(merged.spec).toEqual(await alone({ cluster_name: 'dev', ...whole }));
+    expect(other.spec).toEqual(await alone({ cluster_name: 'other', ...defaults }));
   });
 });
 

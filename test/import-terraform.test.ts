@@ -1,11 +1,11 @@
 import { constants } from 'node:buffer';
 import { execFileSync } from 'node:child_process';
 import { parse } from 'yaml';
-import { MOST_STATE_BYTES, importTerraform } from '../cli/terraform/import-terraform';
-import { helmInstallCommand } from '../infra/manifests/helm';
-import { readOptions } from '../lambda/rules/options';
-import { UserError } from '../lambda/rules/problems';
-import { OLD_TOKEN, type InstallOptions, resource, stateDocument, terraformState } from './support/terraform-state';
+import { MAX_STATE_BYTES, importTerraform } from '../cli/terraform/import-terraform';
+import { UserError } from '../core/errors';
+import { helmInstallCommand } from '../core/kubernetes/helm';
+import { readOptions } from '../core/schema/options';
+import { type InstallOptions, OLD_TOKEN, resource, stateDocument, terraformState } from './support/terraform-state';
 
 const run = (text: string, apiKeySecret = 'harness/api-key') => importTerraform(text, { apiKeySecret });
 const imported = (...installs: InstallOptions[]) => run(terraformState(...installs));
@@ -356,7 +356,7 @@ describe('bad input', () => {
   });
 
   test('the size limit is above 200 MB, and fits in a string', () => {
-    expect(MOST_STATE_BYTES).toBeGreaterThan(200 * 1024 * 1024);
-    expect(MOST_STATE_BYTES).toBeLessThan(constants.MAX_STRING_LENGTH);
+    expect(MAX_STATE_BYTES).toBeGreaterThan(200 * 1024 * 1024);
+    expect(MAX_STATE_BYTES).toBeLessThan(constants.MAX_STRING_LENGTH);
   });
 });

@@ -1,10 +1,10 @@
-import { readFileSync } from 'node:fs';
 import { CfnParameter, Stack, Token } from 'aws-cdk-lib';
+import { readFileSync } from 'node:fs';
 import { parse, stringify } from 'yaml';
-import { EXTERNAL_SECRET_DEFAULTS, externalSecretManifest } from '../infra/manifests/external-secret';
-import { nodePoolManifests } from '../infra/manifests/node-pool-manifests';
-import { poolsByName, readNodePools } from '../lambda/rules/node-pools';
-import { UserError } from '../lambda/rules/problems';
+import { UserError } from '../core/errors';
+import { EXTERNAL_SECRET_DEFAULTS, externalSecretManifest } from '../core/kubernetes/external-secret';
+import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
+import { poolsByName, readNodePools } from '../core/schema/node-pools';
 
 const KEY = 'arn:aws:kms:us-west-2:123456789012:key/pool';
 const DEFAULT_KEY = 'arn:aws:kms:us-west-2:123456789012:key/default';

@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
-import { serialise } from '../lambda/cloudformation/answer';
+import { serialise } from '../lambda/cloudformation/response';
 import { listen } from './stand-ins/server';
 import { send } from './stand-ins/stack/providers';
 import { expectWorking, inventory } from './support/invariants';

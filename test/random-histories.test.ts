@@ -1,12 +1,7 @@
 import fc from 'fast-check';
-import {
-  defaultStackName,
-  discoveryTagKey,
-  markerTagKey,
-  ownerId,
-  serviceAccountId,
-  tokenSecretName,
-} from '../lambda/rules/names';
+import { ownerId } from '../core/contract/deployment';
+import { defaultStackName, serviceAccountId, tokenSecretName } from '../core/contract/names';
+import { discoveryTagKey, ownershipTagKey } from '../core/contract/ownership';
 import { expectNoLeak, expectWorking, inventory, orchestratorIdOf, tokenOf } from './support/invariants';
 import { deployAndRollBack } from './support/neighbour';
 import { IDS, SPARE_IDS, useScenario } from './support/scenario';
@@ -101,14 +96,16 @@ test('every valid cluster name gives valid names, and two names never share a st
       const names = (cluster) => [
         defaultStackName(cluster),
         tokenSecretName(cluster),
-        serviceAccountId(cluster, ownerId('stack', tokenSecretName(cluster))),
+        serviceAccountId({ clusterName: cluster, stackId: 'stack', tokenSecretArn: tokenSecretName(cluster) }),
       ];
       const [stack, secret, account] = names(name);
       expect(stack).toMatch(/^[A-Za-z][A-Za-z0-9-]{0,127}$/);
       expect(secret).not.toMatch(/-\w{6}$/);
       expect(`${account}_01234567`).toMatch(/^[a-zA-Z_][0-9a-zA-Z_$]{0,127}$/);
       expect(account.length).toBeLessThanOrEqual(64);
-      expect(markerTagKey(name, ownerId('stack', secret)).length).toBeLessThanOrEqual(127);
+      expect(
+        ownershipTagKey(name, ownerId({ clusterName: name, stackId: 'stack', tokenSecretArn: secret })).length,
+      ).toBeLessThanOrEqual(127);
       if (name !== other) expect(names(other).filter((one) => names(name).includes(one))).toEqual([]);
     }),
     {

@@ -1,10 +1,10 @@
 import { parse } from 'yaml';
+import { importTerraform } from '../cli/terraform/import-terraform';
 import { useCommand } from './support/command';
 import { inventory, orchestratorIdOf, tokenOf } from './support/invariants';
 import { IDS, SPARE_IDS } from './support/scenario';
 import { synthConfig } from './support/templates';
 import { terraformState, withDefaults } from './support/terraform-state';
-import { importTerraform } from '../cli/terraform/import-terraform';
 
 const { s, cli } = useCommand();
 const { world, aws, harness } = s;

@@ -1,4 +1,4 @@
-import { amiParameter } from '../lambda/rules/ami';
+import { amiParameter } from '../core/schema/ami';
 import { send, stringified } from './stand-ins/stack/providers';
 import { expectWorking, inventory, orchestratorIdOf, tokenOf } from './support/invariants';
 import { deployAndRollBack } from './support/neighbour';

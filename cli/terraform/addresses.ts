@@ -1,4 +1,4 @@
-import { UserError } from '../../lambda/rules/problems';
+import { UserError } from '../../core/errors';
 import { type Resource, SHOW_COMMAND } from './state';
 
 const INSTANCE_KEY = /\[(\d+|"([^"\\]|\\.)*")\]/g;

@@ -1,4 +1,4 @@
-import { shortName } from '../../lambda/rules/names';
+import { shortName } from '../../core/contract/names';
 import { type Resource, select, textOf } from './state';
 
 const REGION = '[a-z]{2,4}(?:-[a-z]+)+-[0-9]{1,2}';

@@ -1,5 +1,5 @@
 import { quote } from 'shell-quote';
-import { helmInstallCommand } from '../../infra/manifests/helm';
+import { helmInstallCommand } from '../../core/kubernetes/helm';
 import { blockAddress, removedAddress } from './addresses';
 import type { Migration } from './migrations';
 import { textOf } from './state';

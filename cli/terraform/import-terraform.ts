@@ -1,6 +1,6 @@
-import { OPTIONS } from '../../lambda/rules/options';
-import { refuseIfAny } from '../../lambda/rules/problems';
-import { readFields } from '../../lambda/rules/read-fields';
+import { refuseIfAny } from '../../core/errors';
+import { OPTIONS } from '../../core/schema/options';
+import { readFields } from '../../core/schema/read-fields';
 import { commentText, configText } from './config-text';
 import { findInstalls } from './installs';
 import { planMigrations } from './migrations';
@@ -9,7 +9,7 @@ import { stepLines } from './steps';
 import { warningsFor } from './warnings';
 
 /** The state is parsed whole, so it must fit in one string (about 536 million characters) and in Node's heap. */
-export const MOST_STATE_BYTES = 300 * 1024 * 1024;
+export const MAX_STATE_BYTES = 300 * 1024 * 1024;
 
 /** Turns the output of `terraform show -json` into a config file, with the steps to take as its comments. */
 export function importTerraform(stateText: string, options: { apiKeySecret: string }): string {

@@ -1,4 +1,4 @@
-import { UserError } from '../../lambda/rules/problems';
+import { UserError } from '../../core/errors';
 import { moduleName } from './addresses';
 import { type Cluster, findCluster } from './cluster';
 import { type Module, type Resource, SHOW_COMMAND, select, textOf } from './state';

@@ -1,5 +1,5 @@
-import { shortName } from '../../lambda/rules/names';
-import { UserError, quote } from '../../lambda/rules/problems';
+import { shortName } from '../../core/contract/names';
+import { UserError, quote } from '../../core/errors';
 import type { Install } from './installs';
 import { type Settings, settingsOf } from './settings';
 import { SHOW_COMMAND, textOf } from './state';

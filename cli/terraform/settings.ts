@@ -1,6 +1,6 @@
-import { shortName } from '../../lambda/rules/names';
-import { OPTIONS, type OptionKey, type Options, readOptions } from '../../lambda/rules/options';
-import { UserError, quote } from '../../lambda/rules/problems';
+import { shortName } from '../../core/contract/names';
+import { UserError, quote } from '../../core/errors';
+import { OPTIONS, type OptionKey, type Options, readOptions } from '../../core/schema/options';
 import type { Install } from './installs';
 import { select, textOf } from './state';
 
@@ -52,7 +52,7 @@ export function settingsOf(install: Install, apiKeySecret: string): Settings {
 
   const options = { ...values, cluster_name: cluster.name === undefined ? UNKNOWN_NAME : values.cluster_name };
   const changed = (Object.keys(given) as OptionKey[]).filter(
-    (key) => JSON.stringify(options[key]) !== JSON.stringify(OPTIONS[key].fallback),
+    (key) => JSON.stringify(options[key]) !== JSON.stringify(OPTIONS[key].default),
   );
   return { options, written: Object.fromEntries(changed.map((key) => [key, options[key]])) };
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { UserError } from '../../lambda/rules/problems';
-import { isMap } from '../../lambda/rules/read-fields';
+import { UserError } from '../../core/errors';
+import { isMap } from '../../core/schema/read-fields';
 
 export const SHOW_COMMAND = 'terraform show -json';
 

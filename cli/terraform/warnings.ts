@@ -1,4 +1,4 @@
-import { isMap } from '../../lambda/rules/read-fields';
+import { isMap } from '../../core/schema/read-fields';
 import { moduleName } from './addresses';
 import { CHART } from './installs';
 import type { Migration } from './migrations';

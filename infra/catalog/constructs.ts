@@ -1,6 +1,6 @@
 import { Token, type aws_iam as iam, type aws_servicecatalog as servicecatalog } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { refuseIfAny } from '../../lambda/rules/problems';
+import { refuseIfAny } from '../../core/errors';
 import { propName, withConfigKeys } from '../key-names';
 import type { ClusterOrchestratorLaunchRoleProps, ClusterOrchestratorProductProps } from './props';
 import { addLaunchRole, publish } from './publish';

@@ -1,10 +1,9 @@
-import { groupBy } from 'es-toolkit';
-import { omit } from 'es-toolkit';
-import { NODE_POLICY_NAMES } from '../../lambda/rules/derived';
-import { recordParameterName, tokenSecretName } from '../../lambda/rules/names';
-import type { Options } from '../../lambda/rules/options';
-import { RESOURCE_TYPES } from '../../lambda/rules/properties';
-import { type Statement, allow, arn, iamArn, iamNamePattern } from '../parts/iam';
+import { groupBy, omit } from 'es-toolkit';
+import { recordParameterName, tokenSecretName } from '../../core/contract/names';
+import { RESOURCES } from '../../core/contract/resources';
+import { NODE_POLICY_NAMES } from '../../core/schema/derived';
+import type { Options } from '../../core/schema/options';
+import { type Statement, allow, arn, iamArn, iamNamePattern } from '../resources/iam';
 
 /** Service Catalog starts its stacks' names with this. */
 const STACKS = 'SC-*';
@@ -180,7 +179,7 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
         [arn('cloudwatch', `alarm:${GENERATED}`)],
       ),
     ],
-    ...Object.fromEntries(Object.values(omit(RESOURCE_TYPES, ['tagKeeper'])).map((type) => [type, invoke])),
+    ...Object.fromEntries(Object.values(omit(RESOURCES, ['tagKeeper'])).map(({ type }) => [type, invoke])),
   };
 }
 

@@ -12,11 +12,11 @@ import { Stack } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { digest } from '../../lambda/rules/names';
-import type { Options } from '../../lambda/rules/options';
-import { UserError } from '../../lambda/rules/problems';
+import { principalAssociationId } from '../../core/contract/names';
+import { UserError } from '../../core/errors';
+import type { Options } from '../../core/schema/options';
 import { packageVersion } from '../package-files';
-import { acknowledge, policyDocument } from '../parts/iam';
+import { acknowledge, policyDocument } from '../resources/iam';
 import { fillTemplate } from '../template/template';
 import { launchStatements } from './launch-policy';
 import type { CatalogSettings } from './settings';
@@ -81,7 +81,7 @@ export function publish(scope: Construct, settings: CatalogSettings, label: (key
 
   for (const account of settings.share_with_accounts) portfolio.shareWithAccount(account);
   for (const principalArn of settings.principal_arns) {
-    const id = `Principal${digest(8, Stack.of(scope).resolve(principalArn))}`;
+    const id = principalAssociationId(Stack.of(scope).resolve(principalArn));
     new CfnPortfolioPrincipalAssociation(scope, id, {
       portfolioId: portfolio.portfolioId,
       principalArn,

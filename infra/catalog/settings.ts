@@ -1,5 +1,5 @@
-import * as z from 'zod/mini';
 import { omit, pick } from 'es-toolkit';
+import * as z from 'zod/mini';
 import {
   type Field,
   type ValuesOf,
@@ -9,9 +9,9 @@ import {
   structured,
   text,
   withDefault,
-} from '../../lambda/rules/fields';
-import { ARN, OPTIONS, type Options, readOptions } from '../../lambda/rules/options';
-import { type Read, type Reading, isMap, readFields } from '../../lambda/rules/read-fields';
+} from '../../core/schema/fields';
+import { ARN, OPTIONS, type Options, readOptions } from '../../core/schema/options';
+import { type Read, type Reading, isMap, readFields } from '../../core/schema/read-fields';
 
 const A_NAME = ['[^\\u0000-\\u001f]{1,50}', 'up to 50 characters'] as const;
 

@@ -1,11 +1,11 @@
 import { difference, pick } from 'es-toolkit';
-import type { ValuesOf } from '../../lambda/rules/fields';
-import { defaultStackName } from '../../lambda/rules/names';
-import { readNodePools } from '../../lambda/rules/node-pools';
-import { OPTIONS, readOptions } from '../../lambda/rules/options';
-import { type Read, readFields, unknownKeys } from '../../lambda/rules/read-fields';
-import { SAVINGS, readSavings } from '../../lambda/rules/savings';
-import type { Declaration } from '../parts/declaration';
+import { defaultStackName } from '../../core/contract/names';
+import type { ValuesOf } from '../../core/schema/fields';
+import { readNodePools } from '../../core/schema/node-pools';
+import { OPTIONS, readOptions } from '../../core/schema/options';
+import { type Read, readFields, unknownKeys } from '../../core/schema/read-fields';
+import { SAVINGS, readSavings } from '../../core/schema/savings';
+import type { DeploymentSpec } from '../resources/deployment-spec';
 import { FILE_FIELDS, STACK_FIELDS } from './file-fields';
 
 export interface StackConfig extends ValuesOf<typeof STACK_FIELDS> {
@@ -16,7 +16,7 @@ export interface StackConfig extends ValuesOf<typeof STACK_FIELDS> {
 
 export interface ClusterConfig {
   readonly stack: StackConfig;
-  readonly declaration: Declaration;
+  readonly spec: DeploymentSpec;
 }
 
 const OWN_FIELDS = { ...STACK_FIELDS, ...FILE_FIELDS };
@@ -38,7 +38,7 @@ export function readCluster(
   return {
     values: {
       stack: { id: name, stack_name: name, account, region, tags },
-      declaration: {
+      spec: {
         options: options.values,
         savings: savings.values,
         nodePools: pools.values,

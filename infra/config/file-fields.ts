@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { choice, structured, text, withDefault } from '../../lambda/rules/fields';
-import { quote, refuseIfAny } from '../../lambda/rules/problems';
-import { isMap, refuseSecret } from '../../lambda/rules/read-fields';
+import { quote, refuseIfAny } from '../../core/errors';
+import { choice, structured, text, withDefault } from '../../core/schema/fields';
+import { isMap, refuseSecret } from '../../core/schema/read-fields';
 
 const TAG_KEY = /^(?!aws:)[\p{L}\p{Z}\p{N}_.:/=+@-]{1,128}$/iu;
 const TAG_VALUE = /^[\p{L}\p{Z}\p{N}_.:/=+@-]{0,256}$/u;

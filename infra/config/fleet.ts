@@ -1,10 +1,10 @@
 import { groupBy } from 'es-toolkit';
-import { UserError, quote } from '../../lambda/rules/problems';
-import { type Read, isBlank, isMap, unknownKeys } from '../../lambda/rules/read-fields';
+import { UserError, quote } from '../../core/errors';
+import { type Read, isBlank, isMap, unknownKeys } from '../../core/schema/read-fields';
 import { CLUSTER_KEYS, type ClusterConfig, readCluster } from './cluster';
 import { type Layer, mergeLayers, readLayer } from './layers';
 
-const MOST_CLUSTERS = 1000;
+const MAX_CLUSTERS = 1000;
 export const FLEET_KEYS = ['defaults', 'clusters'];
 
 /** Reads each cluster over the defaults, and refuses entries that would collide. */
@@ -24,8 +24,8 @@ export function readFleet(file: Layer): Read<ClusterConfig[]> {
       ...problems,
       'clusters: this needs a map from a label to each cluster\'s settings, such as "dev: {}".',
     );
-  if (entries.length > MOST_CLUSTERS)
-    throw new UserError(`clusters: ${entries.length} is past the limit of ${MOST_CLUSTERS}. Split the file.`);
+  if (entries.length > MAX_CLUSTERS)
+    throw new UserError(`clusters: ${entries.length} is past the limit of ${MAX_CLUSTERS}. Split the file.`);
 
   const defaults = readLayer(file.defaults, 'defaults');
   const clusters = entries.map(([id, entry]): ClusterConfig => {
@@ -55,7 +55,7 @@ export function readFleet(file: Layer): Read<ClusterConfig[]> {
   if (problems.length > 0) return { values: clusters, problems };
   const twins = clashes(
     clusters,
-    ({ declaration }) => declaration.options.cluster_name,
+    ({ spec }) => spec.options.cluster_name,
     'cluster',
     'Keep one, or give each its account and region.',
   );

@@ -1,8 +1,8 @@
 import { mapValues } from 'es-toolkit';
-import type { Field, Fields } from '../../lambda/rules/fields';
-import { NODE_POOL_FIELDS } from '../../lambda/rules/node-pools';
-import { OPTIONS } from '../../lambda/rules/options';
-import { BUDGET_FIELDS, SAVINGS } from '../../lambda/rules/savings';
+import type { Field, Fields } from '../../core/schema/fields';
+import { NODE_POOL_FIELDS } from '../../core/schema/node-pools';
+import { OPTIONS } from '../../core/schema/options';
+import { BUDGET_FIELDS, SAVINGS } from '../../core/schema/savings';
 import { CATALOG_FIELDS, FIXABLE } from '../catalog/settings';
 import { FILE_FIELDS, STACK_FIELDS } from './file-fields';
 
@@ -19,7 +19,7 @@ function scalarSchema({ shape, choices, pattern, range }: Field): Schema {
 function fieldSchema(field: Field): Schema {
   const list = { type: ['array', 'string', 'number', 'null'], items: scalarSchema(field) };
   const value = field.shape === 'structured' ? {} : field.shape === 'list' ? list : scalarSchema(field);
-  return { description: field.description, ...value, ...(field.fallback !== undefined && { default: field.fallback }) };
+  return { description: field.description, ...value, ...(field.default !== undefined && { default: field.default }) };
 }
 
 function mapSchema(fields: Fields, inner: Record<string, Schema> = {}): Schema {

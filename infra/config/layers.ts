@@ -1,10 +1,10 @@
 import { omit, omitBy } from 'es-toolkit';
-import { mergeMaps } from '../../lambda/rules/merge';
-import { poolsByName } from '../../lambda/rules/node-pools';
-import { OPTIONS } from '../../lambda/rules/options';
-import { UserError, quote } from '../../lambda/rules/problems';
-import { isBlank, isMap } from '../../lambda/rules/read-fields';
-import { SAVINGS } from '../../lambda/rules/savings';
+import { UserError, quote } from '../../core/errors';
+import { mergeMaps } from '../../core/schema/merge';
+import { poolsByName } from '../../core/schema/node-pools';
+import { OPTIONS } from '../../core/schema/options';
+import { isBlank, isMap } from '../../core/schema/read-fields';
+import { SAVINGS } from '../../core/schema/savings';
 
 /** The unread keys under a fleet's `defaults`, or under one of its clusters. */
 export type Layer = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import { omit } from 'es-toolkit';
 import { dirname, resolve } from 'node:path';
-import { UserError, refuseIfAny } from '../../lambda/rules/problems';
-import { type Read, isMap, readFields } from '../../lambda/rules/read-fields';
+import { UserError, refuseIfAny } from '../../core/errors';
+import { type Read, isMap, readFields } from '../../core/schema/read-fields';
 import { type CatalogSettings, readCatalog } from '../catalog/settings';
 import { type ClusterConfig, type StackConfig, readCluster } from './cluster';
 import { STACK_FIELDS } from './file-fields';
@@ -9,8 +9,8 @@ import { FLEET_KEYS, readFleet } from './fleet';
 import { parseConfig } from './parse';
 import { readText } from './text-file';
 
-export const MOST_CONFIG_BYTES = 2 ** 20;
-const MOST_PROBLEMS_SHOWN = 30;
+export const MAX_CONFIG_BYTES = 2 ** 20;
+const MAX_PROBLEMS_SHOWN = 30;
 
 export interface Config {
   readonly clusters: ClusterConfig[];
@@ -19,18 +19,15 @@ export interface Config {
 
 /** A file describes one cluster, a fleet, or a Service Catalog product. */
 export async function loadConfig(path: string): Promise<Config> {
-  const text = await readText(path, MOST_CONFIG_BYTES);
+  const text = await readText(path, MAX_CONFIG_BYTES);
   try {
     const { values, problems } = readConfig(parseConfig(text), dirname(path));
     refuseIfAny(problems);
     return values;
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    const rest = error.problems.length - MOST_PROBLEMS_SHOWN;
-    const shown = [
-      ...error.problems.slice(0, MOST_PROBLEMS_SHOWN),
-      ...(rest > 0 ? [`and ${rest} more problems.`] : []),
-    ];
+    const rest = error.problems.length - MAX_PROBLEMS_SHOWN;
+    const shown = [...error.problems.slice(0, MAX_PROBLEMS_SHOWN), ...(rest > 0 ? [`and ${rest} more problems.`] : [])];
     throw new UserError(...shown.map((problem) => `${path}: ${problem}`));
   }
 }

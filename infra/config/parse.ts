@@ -1,5 +1,5 @@
 import { type Document, LineCounter, type Node, isPair, isScalar, parseAllDocuments, visit } from 'yaml';
-import { UserError, messageOf, quote } from '../../lambda/rules/problems';
+import { UserError, messageOf, quote } from '../../core/errors';
 
 type Refuse = (offset: number | undefined, problem: string) => never;
 

@@ -1,7 +1,7 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { createReadStream } from 'node:fs';
 import getRawBody from 'raw-body';
-import { UserError, messageOf } from '../../lambda/rules/problems';
+import { UserError, messageOf } from '../../core/errors';
 
 /** Reads a file, or standard input for "-", and stops as soon as it is past the limit. A byte-order mark picks the encoding. */
 export async function readText(path: string, mostBytes: number): Promise<string> {

@@ -3,11 +3,11 @@ import type {
   RemovalPolicy,
   aws_ec2 as ec2,
   aws_iam as iam,
+  interfaces,
   aws_kms as kms,
   aws_logs as logs,
   aws_secretsmanager as secretsmanager,
   aws_sns as sns,
-  interfaces,
 } from 'aws-cdk-lib';
 import type { AmiType } from './ami-type';
 import type { NodePool } from './node-pool';

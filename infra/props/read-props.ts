@@ -11,12 +11,12 @@ import {
 } from 'aws-cdk-lib/core';
 import type { Construct, IConstruct } from 'constructs';
 import { mapValues, pickBy } from 'es-toolkit';
-import { readNodePools } from '../../lambda/rules/node-pools';
-import { OPTIONS, type OptionKey, readOptions } from '../../lambda/rules/options';
-import { quote, refuseIfAny } from '../../lambda/rules/problems';
-import { readSavings } from '../../lambda/rules/savings';
+import { quote, refuseIfAny } from '../../core/errors';
+import { readNodePools } from '../../core/schema/node-pools';
+import { OPTIONS, type OptionKey, readOptions } from '../../core/schema/options';
+import { readSavings } from '../../core/schema/savings';
 import { propName, withConfigKeys } from '../key-names';
-import type { Declaration } from '../parts/declaration';
+import type { DeploymentSpec } from '../resources/deployment-spec';
 import type { NodePool } from './node-pool';
 import type { ClusterOrchestratorProps } from './orchestrator';
 import type { SavingsSettings } from './savings';
@@ -24,7 +24,7 @@ import type { SavingsSettings } from './savings';
 const isDeferred = (value: unknown): boolean => Token.isUnresolved(value);
 
 /** Turns props into the config file's keys, so that one schema reads both. Errors name the prop. */
-export function readProps(scope: Construct, props: ClusterOrchestratorProps): Declaration {
+export function readProps(scope: Construct, props: ClusterOrchestratorProps): DeploymentSpec {
   const stack = Stack.of(scope);
   const clusterName = props.clusterName ?? props.cluster?.clusterRef.clusterName;
   const retains = (props.removalPolicy ?? RemovalPolicy.DESTROY) !== RemovalPolicy.DESTROY;

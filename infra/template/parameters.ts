@@ -1,5 +1,5 @@
 import { CfnParameter, type Stack } from 'aws-cdk-lib/core';
-import type { Field, Fields } from '../../lambda/rules/fields';
+import type { Field, Fields } from '../../core/schema/fields';
 import { parameterName } from '../key-names';
 
 const WORDS: Record<string, string> = {
@@ -45,14 +45,14 @@ export class Parameters {
   private add(key: string, field: Field): string | string[] {
     const name = parameterName(key);
     const isList = field.shape === 'list';
-    const { choices, fallback, required } = field;
+    const { choices, default: defaultValue, required } = field;
     const pattern = field.pattern ?? (isList ? choices?.join('|') : undefined);
     this.labels[name] = { default: labelOf(key) };
     const parameter = new CfnParameter(this.stack, name, {
       type: isList ? 'CommaDelimitedList' : 'String',
       description: field.description + (isList ? ' Separate them with commas.' : ''),
-      default: required ? undefined : String(fallback ?? ''),
-      allowedValues: choices && !isList ? [...(fallback === undefined ? [''] : []), ...choices] : undefined,
+      default: required ? undefined : String(defaultValue ?? ''),
+      allowedValues: choices && !isList ? [...(defaultValue === undefined ? [''] : []), ...choices] : undefined,
       allowedPattern: pattern && `^(${pattern})${required ? '' : '?'}$`,
       constraintDescription: pattern || choices ? `Use ${field.expected}.` : undefined,
     });

@@ -1,12 +1,12 @@
 import { Aws, CfnCondition, CfnOutput, Fn, type Stack, Validations } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
 import { omit } from 'es-toolkit';
-import { type Fields, flag, list, withDefault } from '../../lambda/rules/fields';
-import { MOST_POOLS, POOL_NAME } from '../../lambda/rules/node-pools';
-import { OPTION_GROUPS, type OptionKey, type Options } from '../../lambda/rules/options';
-import { SAVINGS, type Savings } from '../../lambda/rules/savings';
-import { assemble } from '../parts/assemble';
-import { type OutputValues, addOutputs } from '../parts/outputs';
+import { type Fields, flag, list, withDefault } from '../../core/schema/fields';
+import { MAX_POOLS, POOL_NAME } from '../../core/schema/node-pools';
+import { OPTION_GROUPS, type OptionKey, type Options } from '../../core/schema/options';
+import { SAVINGS, type Savings } from '../../core/schema/savings';
+import { createResources } from '../resources/create-resources';
+import { type OutputValues, addOutputs } from '../resources/outputs';
 import { Parameters } from './parameters';
 
 export const TEMPLATE_FIELDS = {
@@ -14,7 +14,7 @@ export const TEMPLATE_FIELDS = {
     'Node pools with default settings, for the manifests command.',
     POOL_NAME,
     'lower-case pool names',
-    MOST_POOLS,
+    MAX_POOLS,
   ),
   export_outputs: withDefault(
     false,
@@ -50,7 +50,7 @@ export function fillTemplate(stack: Stack, fixed: Partial<Options> = {}): void {
   const extras = parameters.addGroup('Node pools and exports', TEMPLATE_FIELDS);
 
   // Flags and numbers are text tokens here. The parts read them through `Inputs`, which allows for that.
-  const { outputs } = assemble(new Construct(stack, 'Orchestrator'), {
+  const { outputs } = createResources(new Construct(stack, 'Orchestrator'), {
     options: { ...open, ...fixed } as Options,
     savings: savings as unknown as Savings,
     nodePools: {},

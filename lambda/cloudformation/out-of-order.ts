@@ -1,11 +1,11 @@
-import { messageOf } from '../rules/problems';
-import { Deadline } from '../runtime/deadline';
-import type { Session } from '../runtime/session';
+import { messageOf } from '../../core/errors';
+import { Deadline } from '../../core/runtime/deadline';
+import type { Session } from '../../core/runtime/session';
 import type { Request } from './resource';
 
 // Events are asynchronous, so one can arrive after the stack has moved on. The stack itself says where it is.
 
-const MOST_MS = 5_000;
+const MAX_MS = 5_000;
 
 /** The form of every id that a successful create gives to a resource that makes something. */
 const isIssued = (physicalId = ''): boolean => /^[a-z]+\d+\|/.test(physicalId);
@@ -22,11 +22,11 @@ export async function isSuperseded(session: Session, request: Request): Promise<
 }
 
 async function standing(session: Session, request: Request): Promise<{ status?: string; physicalId?: string }> {
-  const { describeResource } = await import('../aws/stacks');
+  const { describeResource } = await import('../../core/aws/stacks');
   const brief = {
     ...session,
     isUnattended: false,
-    deadline: new Deadline(Math.min(MOST_MS, session.deadline.remainingMs)),
+    deadline: new Deadline(Math.min(MAX_MS, session.deadline.remainingMs)),
   };
   return describeResource(brief, request.stackId, request.logicalId).catch((error: unknown) => {
     session.log.info(`The resource's status is unknown, so the event is taken as it came: ${messageOf(error)}`);

@@ -1,13 +1,14 @@
-import { UserError, messageOf } from '../rules/problems';
-import { RESOURCE_TYPES, type ResourceKind } from '../rules/properties';
-import { Deadline } from '../runtime/deadline';
-import type { Log } from '../runtime/log';
-import { type Session, functionSession } from '../runtime/session';
-import { deliver, serialise } from './answer';
+import { failedCreatePhysicalId } from '../../core/contract/physical-ids';
+import { RESOURCES, type ResourceKind } from '../../core/contract/resources';
+import { UserError, messageOf } from '../../core/errors';
+import { Deadline } from '../../core/runtime/deadline';
+import type { Log } from '../../core/runtime/log';
+import { type Session, functionSession } from '../../core/runtime/session';
 import { isAbandoned, isSuperseded } from './out-of-order';
 import type { Given, Request, Resource, Result } from './resource';
+import { deliver, serialise } from './response';
 
-const MOST_MS_FOR_ANSWER = 60_000;
+const MAX_RESPONSE_MS = 60_000;
 
 export interface CloudFormationEvent {
   readonly RequestType: 'Create' | 'Update' | 'Delete';
@@ -22,8 +23,8 @@ export interface CloudFormationEvent {
 }
 
 // Loaded on demand, so that an event pays only for the SDK clients that it uses.
-const RESOURCES: { [K in ResourceKind]: () => Promise<{ resource: Resource<K> }> } = {
-  facts: () => import('../resources/facts'),
+const HANDLERS: { [K in ResourceKind]: () => Promise<{ resource: Resource<K> }> } = {
+  preflight: () => import('../resources/preflight'),
   tags: () => import('../resources/tags'),
   tagKeeper: () => import('../resources/tag-keeper'),
   spotRole: () => import('../resources/spot-role'),
@@ -36,7 +37,7 @@ const RESOURCES: { [K in ResourceKind]: () => Promise<{ resource: Resource<K> }>
 /** Does the work within the time left, keeping some back, and answers whatever happens. */
 export async function handleEvent(event: CloudFormationEvent, remainingMs: number, log: Log): Promise<void> {
   const whole = new Deadline(remainingMs - 200);
-  const session = functionSession(process.env, log, remainingMs - Math.min(MOST_MS_FOR_ANSWER, remainingMs / 3));
+  const session = functionSession(process.env, log, remainingMs - Math.min(MAX_RESPONSE_MS, remainingMs / 3));
   const { RequestType, ResourceType, StackId, RequestId, LogicalResourceId } = event;
   log.conceal(event.ResponseURL);
   log.info('Request', { RequestType, ResourceType, LogicalResourceId, RequestId });
@@ -63,7 +64,7 @@ export async function handleEvent(event: CloudFormationEvent, remainingMs: numbe
     const reason = log.redact(reasonFor(error));
     log.error(reason, error instanceof UserError ? {} : { stack: (error as Error | undefined)?.stack });
     // Another id would be read as a replacement, and what the incoming one stands for would be deleted.
-    const PhysicalResourceId = request.physicalId || `failed-${RequestId}`;
+    const PhysicalResourceId = request.physicalId || failedCreatePhysicalId(RequestId);
     body = serialise(
       { Status: 'FAILED', PhysicalResourceId, ...echo },
       reason,
@@ -77,9 +78,9 @@ export async function handleEvent(event: CloudFormationEvent, remainingMs: numbe
 }
 
 async function load(type: string): Promise<Resource> {
-  const kind = (Object.keys(RESOURCE_TYPES) as ResourceKind[]).find((known) => RESOURCE_TYPES[known] === type);
+  const kind = (Object.keys(RESOURCES) as ResourceKind[]).find((known) => RESOURCES[known].type === type);
   if (!kind) throw new UserError(`This function does not serve ${type}. Deploy the template that came with it.`);
-  return (await RESOURCES[kind]()).resource as Resource;
+  return (await HANDLERS[kind]()).resource as Resource;
 }
 
 async function perform(

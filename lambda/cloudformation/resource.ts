@@ -1,11 +1,17 @@
 import { pick } from 'es-toolkit';
-import type { Deployment } from '../harness/service-account';
-import { OPTIONS, type Options } from '../rules/options';
-import { type Attributes, type Properties, RESOURCE_OPTIONS, type ResourceKind } from '../rules/properties';
-import { readFields } from '../rules/read-fields';
-import type { Session } from '../runtime/session';
+import type { Deployment } from '../../core/contract/deployment';
+import {
+  type AttributeOf,
+  type OptionKeyOf,
+  type PropertiesOf,
+  type ResourceKind,
+  optionKeysOf,
+} from '../../core/contract/resources';
+import type { Session } from '../../core/runtime/session';
+import { OPTIONS, type Options } from '../../core/schema/options';
+import { readFields } from '../../core/schema/read-fields';
 
-export type Given<K extends ResourceKind> = Properties[K] & { readonly Options?: unknown };
+export type Given<K extends ResourceKind> = PropertiesOf<K> & { readonly Format?: string; readonly Options?: unknown };
 
 /** An event, without the response URL: whoever holds that can answer for us. */
 export interface Request<K extends ResourceKind = ResourceKind> {
@@ -20,7 +26,7 @@ export interface Request<K extends ResourceKind = ResourceKind> {
 
 export interface Result<K extends ResourceKind = ResourceKind> {
   readonly physicalId: string;
-  readonly data?: Partial<Record<Attributes[K], string>>;
+  readonly data?: Partial<Record<AttributeOf<K>, string>>;
 }
 
 export interface Resource<K extends ResourceKind = ResourceKind> {
@@ -32,14 +38,14 @@ export interface Resource<K extends ResourceKind = ResourceKind> {
   remains?(request: Request<K>): string;
 }
 
-type OptionsOf<K extends keyof typeof RESOURCE_OPTIONS> = Pick<Options, (typeof RESOURCE_OPTIONS)[K][number]>;
+type OptionsOf<K extends ResourceKind> = Pick<Options, OptionKeyOf<K>>;
 
 /** The preflight has already refused bad values. Reading leniently here keeps a stricter release from blocking a delete. */
-export function optionsOf<K extends keyof typeof RESOURCE_OPTIONS>(
+export function optionsOf<K extends ResourceKind>(
   kind: K,
   properties: { Options?: unknown } | undefined,
 ): OptionsOf<K> {
-  return readFields(pick(OPTIONS, RESOURCE_OPTIONS[kind]), properties?.Options).values as unknown as OptionsOf<K>;
+  return readFields(pick(OPTIONS, optionKeysOf(kind)), properties?.Options).values as unknown as OptionsOf<K>;
 }
 
 export function deploymentOf(request: Request<'credential' | 'orchestrator' | 'tags'>): Deployment {

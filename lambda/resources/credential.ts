@@ -1,18 +1,18 @@
-import { describeSecret, restoreSecret } from '../aws/secrets';
+import { describeSecret, restoreSecret } from '../../core/aws/secrets';
+import { digest } from '../../core/contract/digest';
+import { serviceAccountId } from '../../core/contract/names';
+import { UserError } from '../../core/errors';
+import { connect } from '../../core/harness/api/connect';
+import { type Failure, failedWith } from '../../core/harness/api/errors';
+import { ensure, erase } from '../../core/harness/objects/converge';
+import { type Credential, credentialOf } from '../../core/harness/objects/credential';
+import { eraseMarked, markKeys } from '../../core/harness/objects/orchestrator-marks';
+import { allSettledOrThrow } from '../../core/runtime/deadline';
+import type { Session } from '../../core/runtime/session';
 import { type Request, type Resource, deploymentOf, optionsOf } from '../cloudformation/resource';
-import { connect } from '../harness/connect';
-import { ensure, erase } from '../harness/converge';
-import { type Credential, credentialOf } from '../harness/credential';
-import { type Failure, failedWith } from '../harness/errors';
-import { eraseMarked, markKeys } from '../harness/orchestrator-marks';
-import { digest, ownerId, serviceAccountId } from '../rules/names';
-import { UserError } from '../rules/problems';
-import { together } from '../runtime/deadline';
-import type { Session } from '../runtime/session';
 
 function accountIdOf(request: Request<'credential'>): string {
-  const { clusterName, stackId, tokenSecretArn } = deploymentOf(request);
-  return serviceAccountId(clusterName, ownerId(stackId, tokenSecretArn));
+  return serviceAccountId(deploymentOf(request));
 }
 
 /** It follows from the secret alone, so nothing else can replace the credential. */
@@ -70,13 +70,13 @@ function versionFor(request: Request, current: string | undefined): string {
   return digest(32, request.requestId, current);
 }
 
-async function eraseAll({ account, roles, key }: Credential, isProvenOurs: boolean): Promise<void> {
+async function eraseAll({ account, roles, key }: Credential, hasIssuedPhysicalId: boolean): Promise<void> {
   const state = await account.observe();
-  if (state && !isProvenOurs && !account.matches(state)) return;
+  if (state && !hasIssuedPhysicalId && !account.matches(state)) return;
   // A create that failed for want of a permission could not have made what that permission guards.
   // Stopping here would strand the service account.
   const unlessForbidden = (error: unknown): void => {
-    if (isProvenOurs || !failedWith(error, 'forbidden')) throw error;
+    if (hasIssuedPhysicalId || !failedWith(error, 'forbidden')) throw error;
     account.harness.session.log.warn(error.message);
   };
   if (state) {
@@ -96,18 +96,18 @@ async function eraseAll({ account, roles, key }: Credential, isProvenOurs: boole
 export const resource: Resource<'credential'> = {
   async put(session, request) {
     const arn = request.properties.TokenSecretArn;
-    const isProvenOurs = request.physicalId === physicalIdOf(request);
-    const [credential, secret] = await together([open(session, request), describeSecret(session, arn)]);
+    const hasIssuedPhysicalId = request.physicalId === physicalIdOf(request);
+    const [credential, secret] = await allSettledOrThrow([open(session, request), describeSecret(session, arn)]);
     const { account, roles, key } = credential;
-    if (!secret && !isProvenOurs)
+    if (!secret && !hasIssuedPhysicalId)
       throw new UserError(`The token's secret ${arn} is gone, so nothing was created. Deploy again.`);
     if (secret?.isScheduledForDeletion) await restoreSecret(session, arn);
 
-    const known = isProvenOurs ? await account.observe() : undefined;
+    const known = hasIssuedPhysicalId ? await account.observe() : undefined;
     if (known && !account.matches(known)) await account.reclaim(known);
     const isNew = !known && (await ensure(account)).isNew;
     try {
-      const [, { isNew: isKeyNew }] = await together([ensure(roles, isNew), ensure(key, isNew)]);
+      const [, { isNew: isKeyNew }] = await allSettledOrThrow([ensure(roles, isNew), ensure(key, isNew)]);
       const current = secret?.versions.AWSCURRENT;
       if (!secret)
         session.log.warn(

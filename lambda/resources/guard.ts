@@ -1,11 +1,14 @@
+import { UserError, someOf } from '../../core/errors';
+import type { Session } from '../../core/runtime/session';
 import { type Request, type Resource, optionsOf } from '../cloudformation/resource';
-import { UserError, someOf } from '../rules/problems';
-import type { Session } from '../runtime/session';
 
 const ID = 'guard1';
 
 async function refuseWhileNodesRun(session: Session, { properties }: Request<'guard'>): Promise<void> {
-  const [{ instancesUsing }, { profilesOfRole }] = await Promise.all([import('../aws/ec2'), import('../aws/iam')]);
+  const [{ instancesUsing }, { profilesOfRole }] = await Promise.all([
+    import('../../core/aws/ec2'),
+    import('../../core/aws/iam'),
+  ]);
   const profiles = properties.NodeRoleName ? await profilesOfRole(session, properties.NodeRoleName) : [];
   const nodes = await instancesUsing(session, [
     ...new Set([properties.InstanceProfileArn, ...profiles.map(({ arn }) => arn)]),
@@ -27,7 +30,7 @@ export const resource: Resource<'guard'> = {
       await refuseWhileNodesRun(session, request);
     } catch (error) {
       // A rollback, or the cleanup after the guard was switched off, must go through.
-      const { rootStackStatus } = await import('../aws/stacks');
+      const { rootStackStatus } = await import('../../core/aws/stacks');
       const status = await rootStackStatus(session, request.stackId).catch(() => undefined);
       if (status === undefined || status.startsWith('DELETE_')) throw error;
       session.log.warn(`Not stopping this, as the stack is ${status}: ${(error as Error).message}`);

@@ -1,7 +1,6 @@
-import { type Given, type Request, type Resource, deploymentOf, optionsOf, regionOf } from '../cloudformation/resource';
-import type { Harness } from '../harness/client';
-import { connect } from '../harness/connect';
-import { HarnessError, failedWith } from '../harness/errors';
+import type { Harness } from '../../core/harness/api/client';
+import { connect } from '../../core/harness/api/connect';
+import { HarnessError, failedWith } from '../../core/harness/api/errors';
 import {
   type Identity,
   type Orchestrator,
@@ -9,15 +8,16 @@ import {
   getOrchestrator,
   putConfig,
   setPaused,
-} from '../harness/orchestrator';
-import { eraseMarked, markKey } from '../harness/orchestrator-marks';
-import { OwnedOrchestrator, undoRewrite } from '../harness/owned-orchestrator';
-import { adoptable } from '../harness/rivals';
-import { declaredConfig, differences, overlay } from '../harness/savings-config';
-import { ServiceAccount } from '../harness/service-account';
-import { type Savings, readSavings } from '../rules/savings';
-import { together } from '../runtime/deadline';
-import type { Session } from '../runtime/session';
+} from '../../core/harness/api/orchestrators';
+import { eraseMarked, markKey } from '../../core/harness/objects/orchestrator-marks';
+import { OwnedOrchestrator, undoRewrite } from '../../core/harness/objects/owned-orchestrator';
+import { adoptable } from '../../core/harness/objects/rivals';
+import { declaredConfig, differences, overlay } from '../../core/harness/objects/savings-config';
+import { ServiceAccount } from '../../core/harness/objects/service-account';
+import { allSettledOrThrow } from '../../core/runtime/deadline';
+import type { Session } from '../../core/runtime/session';
+import { type Savings, readSavings } from '../../core/schema/savings';
+import { type Given, type Request, type Resource, deploymentOf, optionsOf, regionOf } from '../cloudformation/resource';
 
 /** The physical id: which record, how we came by it, and the mark of the name and connector that it was for. */
 interface Held {
@@ -89,7 +89,7 @@ async function keep(
   const isRollback = markOf(oldProperties) !== held.mark;
   if (isRollback) await dropMark(account, markOf(oldProperties));
 
-  const [record, marks] = await together([getOrchestrator(harness, held.id), account.observe()]);
+  const [record, marks] = await allSettledOrThrow([getOrchestrator(harness, held.id), account.observe()]);
   if (!record) {
     if (!optionsOf('orchestrator', properties).adopt_orchestrator_id) return false;
     harness.session.log.warn(
@@ -127,7 +127,7 @@ async function acquire(
   const owned = new OwnedOrchestrator(account, identity, regionOf(request));
   const { record, marks } = await owned.acquire(replaced?.id);
   try {
-    await together([owned.confirm(marks, record.id), applySavings(harness, record, savings, undefined)]);
+    await allSettledOrThrow([owned.confirm(marks, record.id), applySavings(harness, record, savings, undefined)]);
   } catch (error) {
     // A delete that overtook this run has taken the marks, so nothing else can find this record.
     if (await account.isGone()) await owned.delete(record);

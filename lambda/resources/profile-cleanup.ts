@@ -5,9 +5,10 @@ import {
   profilesOfRole,
   removeRoleFromProfile,
   tagProfile,
-} from '../aws/iam';
+} from '../../core/aws/iam';
+import { digest } from '../../core/contract/digest';
+import { EMPTIED_FROM_TAG, clusterTagKey } from '../../core/contract/ownership';
 import { type Resource, optionsOf } from '../cloudformation/resource';
-import { EMPTIED_FROM_TAG, clusterTagKey, digest } from '../rules/names';
 
 /** IAM will not delete a role that is in an instance profile, and the controller makes profiles of its own. */
 export const resource: Resource<'profileCleanup'> = {

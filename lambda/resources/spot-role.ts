@@ -1,7 +1,7 @@
-import { AwsError } from '../aws/call';
-import { createServiceLinkedRole, roleExists } from '../aws/iam';
+import { AwsError } from '../../core/aws/call';
+import { createServiceLinkedRole, roleExists } from '../../core/aws/iam';
+import { SPOT_ROLE, SPOT_SERVICE } from '../../core/contract/names';
 import type { Resource } from '../cloudformation/resource';
-import { SPOT_ROLE, SPOT_SERVICE } from '../rules/names';
 
 /** Makes the Spot service-linked role if the account lacks it. The whole account shares it, so it is never deleted. */
 export const resource: Resource<'spotRole'> = {

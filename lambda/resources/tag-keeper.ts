@@ -1,6 +1,7 @@
-import { TagOwnership } from '../aws/tag-ownership';
+import { TagOwnership } from '../../core/aws/tag-ownership';
+import { digest } from '../../core/contract/digest';
+import { NATIVE } from '../../core/contract/ownership';
 import { type Resource, optionsOf } from '../cloudformation/resource';
-import { NATIVE, digest } from '../rules/names';
 
 /**
  * When CloudFormation takes a native tag back, in an update or its rollback, it does not know that a marker still

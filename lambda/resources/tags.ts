@@ -1,16 +1,18 @@
-import { TagOwnership } from '../aws/tag-ownership';
+import { TagOwnership } from '../../core/aws/tag-ownership';
+import { ownerId } from '../../core/contract/deployment';
+import { discoveryTagKey, ownershipTagKey } from '../../core/contract/ownership';
+import { tagsPhysicalId } from '../../core/contract/physical-ids';
+import { UserError, someOf } from '../../core/errors';
+import type { Session } from '../../core/runtime/session';
+import { listedIds } from '../../core/schema/options';
 import { type Request, type Resource, deploymentOf, optionsOf } from '../cloudformation/resource';
-import { discoveryTagKey, markerTagKey, ownerId } from '../rules/names';
-import { listedIds } from '../rules/options';
-import { UserError, someOf } from '../rules/problems';
-import type { Session } from '../runtime/session';
 
 /** As many as fit in an answer beside the rest. */
-const MOST_IDS_RECORDED = 80;
-const MOST_AMIS_LISTED = 50;
+const MAX_IDS_RECORDED = 80;
+const MAX_AMIS_LISTED = 50;
 
 function ownerOf(request: Request<'tags'>): string {
-  return ownerId(request.stackId, request.properties.TokenSecretArn);
+  return ownerId(deploymentOf(request));
 }
 
 async function observed(session: Session, request: Request<'tags'>): Promise<TagOwnership> {
@@ -20,7 +22,7 @@ async function observed(session: Session, request: Request<'tags'>): Promise<Tag
 }
 
 async function clusterNetwork(session: Session, clusterName: string): Promise<string[]> {
-  const { describeCluster, networkOf } = await import('../aws/eks');
+  const { describeCluster, networkOf } = await import('../../core/aws/eks');
   return networkOf(await describeCluster(session, clusterName));
 }
 
@@ -49,11 +51,11 @@ export const resource: Resource<'tags'> = {
 
     const tagged = [...wanted].filter((id) => !missing.includes(id));
     return {
-      physicalId: request.physicalId || `tags1|${ownerOf(request)}`,
+      physicalId: request.physicalId || tagsPhysicalId(deploymentOf(request)),
       data: {
-        TaggedIds: [...NativeIds, ...tagged].slice(0, MOST_IDS_RECORDED).join(),
+        TaggedIds: [...NativeIds, ...tagged].slice(0, MAX_IDS_RECORDED).join(),
         MarkedCount: String(tagged.length),
-        Amis: [...new Set([...options.cluster_amis.slice(0, MOST_AMIS_LISTED), PinnedAmi])].filter(Boolean).join(),
+        Amis: [...new Set([...options.cluster_amis.slice(0, MAX_AMIS_LISTED), PinnedAmi])].filter(Boolean).join(),
       },
     };
   },
@@ -65,6 +67,6 @@ export const resource: Resource<'tags'> = {
 
   remains(request) {
     const { clusterName } = deploymentOf(request);
-    return `the EC2 tags ${markerTagKey(clusterName, ownerOf(request))}, and ${discoveryTagKey(clusterName)} beside them`;
+    return `the EC2 tags ${ownershipTagKey(clusterName, ownerOf(request))}, and ${discoveryTagKey(clusterName)} beside them`;
   },
 };

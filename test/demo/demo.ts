@@ -1,6 +1,6 @@
+import { discoveryTagKey } from '../../core/contract/ownership';
+import { UserError } from '../../core/errors';
 import type { ClusterConfig } from '../../infra/config/cluster';
-import { discoveryTagKey } from '../../lambda/rules/names';
-import { UserError } from '../../lambda/rules/problems';
 import type { Outcome, Stack } from '../stand-ins/stack/stack';
 import type { World } from '../stand-ins/world';
 import { CLI, node } from '../support/run';
@@ -31,26 +31,23 @@ export class Demo {
   async play(files: string[]) {
     const loaded = await Promise.all(files.map((file) => loadClusters(file).catch((error) => error as Error)));
     const clusters = loaded.flatMap((one) => (Array.isArray(one) ? one : []));
-    this.world.harness.accountId =
-      clusters.map(({ declaration }) => declaration.options.harness_account_id).find(Boolean) ?? 'ACCT';
+    this.world.harness.accountId = clusters.map(({ spec }) => spec.options.harness_account_id).find(Boolean) ?? 'ACCT';
     // One cluster is the same in every file, so the first file to name its endpoint or provider settles that.
     const whole = (cluster: ClusterConfig): ClusterConfig => {
-      const { options } = cluster.declaration;
-      const alike = clusters
-        .filter((one) => isSameStack(one.stack, cluster.stack))
-        .map((one) => one.declaration.options);
+      const { options } = cluster.spec;
+      const alike = clusters.filter((one) => isSameStack(one.stack, cluster.stack)).map((one) => one.spec.options);
       const named = ['cluster_endpoint', 'cluster_oidc_arn'].map((key) => [
         key,
         alike.map((one) => one[key]).find(Boolean),
       ]);
       return {
         ...cluster,
-        declaration: { ...cluster.declaration, options: { ...options, ...Object.fromEntries(named) } },
+        spec: { ...cluster.spec, options: { ...options, ...Object.fromEntries(named) } },
       };
     };
     this.placeFor = (cluster) =>
       placeOf(whole(this.isSingle(cluster) && this.isSingle(clusters[0]) ? clusters[0] : cluster));
-    for (const cluster of clusters) await seed(this.world, whole(cluster).declaration, this.placeFor(cluster));
+    for (const cluster of clusters) await seed(this.world, whole(cluster).spec, this.placeFor(cluster));
 
     for (const [index, file] of files.entries()) {
       const isCreate = index === 0;
@@ -74,7 +71,7 @@ export class Demo {
           place: this.placeFor(cluster),
           onEvent: this.show.event,
         });
-        this.stacks.set(key, { stack, cluster: cluster.declaration.options.cluster_name });
+        this.stacks.set(key, { stack, cluster: cluster.spec.options.cluster_name });
       }
       return this.stacks.get(key)!.stack.deploy(templates[cluster.stack.id]);
     });

@@ -1,4 +1,4 @@
-import { someOf } from '../../lambda/rules/problems';
+import { someOf } from '../../core/errors';
 
 /** What the demo shows a person. With `--json` it says nothing. */
 export function narrator(isQuiet: boolean) {

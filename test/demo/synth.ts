@@ -1,9 +1,9 @@
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Config, MOST_CONFIG_BYTES, loadConfig } from '../../infra/config/load';
+import { UserError } from '../../core/errors';
+import { type Config, MAX_CONFIG_BYTES, loadConfig } from '../../infra/config/load';
 import { parseConfig } from '../../infra/config/parse';
 import { readText } from '../../infra/config/text-file';
-import { UserError } from '../../lambda/rules/problems';
 import type { World } from '../stand-ins/world';
 import { CDK, node } from '../support/run';
 
@@ -16,7 +16,7 @@ export async function loadClusters(file: string): Promise<Config['clusters']> {
 /** Runs the real `cdk synth` on a copy of the file that points at the Harness stand-in. Gives each stack's template. */
 export async function synth(world: World, file: string, scratch: string) {
   const folder = mkdtempSync(join(scratch, 'step-'));
-  const config: any = parseConfig(await readText(file, MOST_CONFIG_BYTES));
+  const config: any = parseConfig(await readText(file, MAX_CONFIG_BYTES));
   const redirected = (cluster) => ({ ...cluster, harness_endpoint: world.urls.harness, https_proxy: null });
   const copy = config.clusters
     ? {

@@ -10,7 +10,7 @@ const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), '
 
 /** jsii writes beside the sources and wants a manifest of its own, so it gets a copy of both. */
 async function compile(folder: string) {
-  for (const source of ['infra', 'lambda/rules']) cpSync(join(ROOT, source), join(folder, source), { recursive: true });
+  for (const source of ['infra', 'core']) cpSync(join(ROOT, source), join(folder, source), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'), 'junction');
   const manifest = readJson(ROOT, 'package.json');
   const files = {

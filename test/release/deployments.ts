@@ -1,4 +1,4 @@
-import { Duration, Stack as CdkStack } from 'aws-cdk-lib';
+import { Stack as CdkStack, Duration } from 'aws-cdk-lib';
 import { SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { AmiType, ClusterOrchestrator } from '../../infra';

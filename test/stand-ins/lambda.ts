@@ -1,5 +1,5 @@
-import { moveStage } from './aws/secrets';
 import { placeOfArn } from './aws/aws';
+import { moveStage } from './aws/secrets';
 import type { FunctionHost } from './function-hosts';
 import type { Call, Request } from './server';
 import type { World } from './world';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { UserError } from '../../core/errors';
 import { loadConfig } from '../../infra/config/load';
-import { UserError } from '../../lambda/rules/problems';
 import { inScratch } from './templates';
 
 export const REQUIRED = 'cluster_name: dev\nccm_k8s_connector_id: dev-ccm\nharness_api_key_secret: harness/api-key\n';

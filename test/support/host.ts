@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Tags, parse } from 'yaml';
-import { DEFAULT_HARNESS_ENDPOINT } from '../../lambda/rules/options';
+import { DEFAULT_HARNESS_ENDPOINT } from '../../core/schema/options';
 import { HOME, arnIn } from '../stand-ins/aws/aws';
 import type { StackOptions } from '../stand-ins/stack/stack';
 import type { World } from '../stand-ins/world';

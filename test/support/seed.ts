@@ -1,17 +1,17 @@
+import { listedIds } from '../../core/schema/options';
 import type { ClusterConfig } from '../../infra/config/cluster';
-import { listedIds } from '../../lambda/rules/options';
 import { HOME, type Place, placeOfArn } from '../stand-ins/aws/aws';
 import type { World } from '../stand-ins/world';
 
 /** Where a config would be deployed: as it says, or else where its OIDC provider is. */
-export function placeOf({ stack, declaration: { options } }: ClusterConfig): Place {
+export function placeOf({ stack, spec: { options } }: ClusterConfig): Place {
   const [, account, region] =
     /::(\d{12}):oidc-provider\/oidc\.eks\.([a-z0-9-]+)\./.exec(options.cluster_oidc_arn ?? '') ?? [];
   return { account: stack.account ?? account ?? HOME.account, region: stack.region ?? region ?? HOME.region };
 }
 
 /** Gives the stand-ins what a config names: its cluster, resources, connector, key secret, and any orchestrator to adopt. */
-export async function seed({ aws, harness }: World, { options }: ClusterConfig['declaration'], place: Place) {
+export async function seed({ aws, harness }: World, { options }: ClusterConfig['spec'], place: Place) {
   if (!aws.at(place).clusters[`:${options.cluster_name}`]) {
     const serial = String(++aws.state.serial).padStart(7, '0');
     const network = { subnetIds: [`subnet-a${serial}`, `subnet-b${serial}`], groupId: `sg-c${serial}` };

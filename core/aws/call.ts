@@ -1,0 +1,138 @@
+import { Agent, type AgentConnectOpts } from 'agent-base';
+import { type ClientRequest, globalAgent as plainAgent } from 'node:http';
+import { globalAgent as secureAgent } from 'node:https';
+import { UserError, messageOf } from '../errors';
+import { RETRY_BUDGET_MS } from '../runtime/deadline';
+import type { Route } from '../runtime/proxy';
+import type { Session } from '../runtime/session';
+
+const DENIED = /^(AccessDenied|UnauthorizedOperation|AuthFailure)/;
+const THROTTLED = /Throttl|RequestLimitExceeded|TooManyRequests/;
+const BAD_CREDENTIALS =
+  /Credentials?Provider|TokenProvider|ExpiredToken|InvalidClientTokenId|UnrecognizedClient|RequestExpired|InvalidSignature/;
+
+export class AwsError extends UserError {
+  constructor(
+    message: string,
+    readonly code: string,
+    readonly kind: 'denied' | 'credentials' | 'throttled' | 'unavailable' | 'refused',
+  ) {
+    super(message);
+  }
+}
+
+/** Use with `.catch` to turn the errors whose code matches into `undefined`. */
+export function absentIf(code: RegExp): (error: unknown) => undefined {
+  return (error) => {
+    if (error instanceof AwsError && code.test(error.code)) return undefined;
+    throw error;
+  };
+}
+
+interface Command<Output> {
+  resolveMiddleware(...setup: never[]): (call: never) => Promise<{ output: Output }>;
+}
+interface Client {
+  send(command: never, options: { abortSignal: AbortSignal }): Promise<unknown>;
+}
+type Send = <Output>(session: Session, command: Command<Output>, region?: string) => Promise<Output>;
+
+/** Sends one service's commands, bounded by the deadline. The SDK's own retries would not be, so they are off. */
+export function sender(service: string, ClientClass: new (config: object) => Client): Send {
+  // The proxy is the same for a whole process, so its clients, and their connections, are kept.
+  const clients = new Map<string, Client>();
+  return <Output>(session: Session, command: Command<Output>, region = session.aws.region): Promise<Output> => {
+    const key = [session.aws.profile, region].join();
+    const client = clients.get(key) ?? newClient(ClientClass, session, region);
+    clients.set(key, client);
+    const action = `${service}:${command.constructor.name.replace(/Command$/, '')}`;
+    const attempt = (): Promise<Output> =>
+      session.deadline
+        .call((abortSignal) => client.send(command as never, { abortSignal }) as Promise<Output>)
+        .catch((error) => Promise.reject(explain(session, action, error)));
+    return session.deadline.retry(attempt, (error) => patienceWith(error as AwsError, session));
+  };
+}
+
+function patienceWith(error: AwsError, session: Session): number {
+  if (error.kind === 'throttled') return RETRY_BUDGET_MS.rateLimit;
+  if (error.kind === 'unavailable') return session.isUnattended ? RETRY_BUDGET_MS.outage : RETRY_BUDGET_MS.blip;
+  if (error.kind === 'denied' && session.isUnattended) return RETRY_BUDGET_MS.newPermission;
+  return /^Invalid\w+\.NotFound$/.test(error.code) ? RETRY_BUDGET_MS.blip : RETRY_BUDGET_MS.none;
+}
+
+function explain(session: Session, action: string, error: unknown): AwsError {
+  const { name = 'Error', $metadata } = error as { name?: string; $metadata?: { httpStatusCode?: number } };
+  const status = $metadata?.httpStatusCode;
+  const detail = session.log.redact(messageOf(error)).replace(/\s+/g, ' ').slice(0, 400).replace(/\.$/, '');
+  const failure = (kind: AwsError['kind'], fix: string): AwsError =>
+    new AwsError(`${action} ${status ? `returned HTTP ${status} (${name})` : 'failed'}: ${detail}.${fix}`, name, kind);
+
+  if (BAD_CREDENTIALS.test(name)) return failure('credentials', ' Sign in to AWS again.');
+  if (DENIED.test(name) || status === 403) {
+    return failure(
+      'denied',
+      ' Allow it in the permissions boundary, SCP, key policy or resource policy that refuses it.',
+    );
+  }
+  if (THROTTLED.test(name) || status === 429) return failure('throttled', ' Try again when the account is less busy.');
+  if (status !== undefined && status >= 400 && status < 500) return failure('refused', '');
+  return failure('unavailable', ' Check the network path to AWS, then try again.');
+}
+
+/** The SDK takes one agent for every host, so the choice between proxy and direct is made as it connects. */
+class RoutingAgent extends Agent {
+  constructor(private readonly route: Route) {
+    super({ keepAlive: true });
+  }
+
+  connect(_request: ClientRequest, options: AgentConnectOpts): typeof plainAgent {
+    return this.route(options.host ?? '') ?? (options.secureEndpoint ? secureAgent : plainAgent);
+  }
+}
+
+function newClient(ClientClass: new (config: object) => Client, session: Session, region: string | undefined): Client {
+  const agent = session.route && new RoutingAgent(session.route);
+  const client = new ClientClass({
+    ...session.aws,
+    region,
+    maxAttempts: 1,
+    cacheMiddleware: true,
+    requestHandler: agent && { httpAgent: agent, httpsAgent: agent },
+  });
+  (client as unknown as { middlewareStack: { add(...middleware: unknown[]): void } }).middlewareStack.add(
+    refuseWebPages,
+    {
+      step: 'deserialize',
+      priority: 'high',
+    },
+  );
+  return client;
+}
+
+type Reply = { response: { headers: Record<string, string> }; output: { $metadata: { requestId?: string } } };
+
+/** The SDK parses a proxy's "200 OK" block page as an empty success, which would read as "nothing is there". */
+function refuseWebPages(next: (call: unknown) => Promise<Reply>): (call: unknown) => Promise<Reply> {
+  return async (call) => {
+    const reply = await next(call);
+    if (reply.response.headers['content-type']?.includes('html') && !reply.output.$metadata.requestId) {
+      throw new Error('the reply was a web page, not from AWS');
+    }
+    return reply;
+  };
+}
+
+/** The SDK's paginators call the client themselves, past the deadline and the retries. */
+export async function allPages<T>(
+  read: (token?: string) => Promise<[T[] | undefined, string | undefined]>,
+): Promise<T[]> {
+  const items: T[] = [];
+  let token: string | undefined;
+  do {
+    const [page = [], next] = await read(token);
+    items.push(...page);
+    token = next;
+  } while (token);
+  return items;
+}

@@ -1,0 +1,31 @@
+import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { recordParameterName } from '../contract/names';
+import { DeploymentRecord } from '../contract/record';
+import { UserError } from '../errors';
+import type { Session } from '../runtime/session';
+import { absentIf, sender } from './call';
+
+const send = sender('ssm', SSMClient);
+
+export async function readParameter(session: Session, Name: string): Promise<string | undefined> {
+  return (await send(session, new GetParameterCommand({ Name })).catch(absentIf(/^ParameterNotFound$/)))?.Parameter
+    ?.Value;
+}
+
+export async function readRecord(session: Session, clusterName: string): Promise<DeploymentRecord> {
+  const name = recordParameterName(clusterName);
+  const stored = await readParameter(session, name);
+  if (stored === undefined) {
+    const where = session.aws.region ?? 'this region';
+    throw new UserError(
+      `Cluster ${clusterName} has no deployment in ${where} of this account. Check the name, region and profile, or deploy it first.`,
+    );
+  }
+  try {
+    return DeploymentRecord.parse(JSON.parse(stored));
+  } catch {
+    throw new UserError(
+      `The parameter ${name} was edited, or written by a newer release. Restore it from its history, or update this package.`,
+    );
+  }
+}

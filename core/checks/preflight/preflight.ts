@@ -1,0 +1,103 @@
+import { networkOf } from '../../aws/eks';
+import { type Deployment, ownerId } from '../../contract/deployment';
+import { harnessInputs, orchestratorInputs } from '../../contract/input-digests';
+import type { PreflightState } from '../../contract/preflight-state';
+import { UserError, quote, refuseIfAny } from '../../errors';
+import { sameEndpoint } from '../../harness/api/orchestrators';
+import { allSettledOrThrow } from '../../runtime/deadline';
+import type { Session } from '../../runtime/session';
+import { type Options, listedIds } from '../../schema/options';
+import { Checklist } from './checklist';
+import { checkAccessEntry, endpointOf, findCluster, oidcProviderOf, pinAmi } from './cluster';
+import { checkHarness } from './harness';
+
+export interface Change {
+  readonly deployment: Deployment;
+  readonly options: Options;
+  /** Both are absent in a create. */
+  readonly old?: Options;
+  readonly settled?: PreflightState;
+}
+
+/** Reads only. It discovers what was left out, and refuses with every problem that it finds. */
+export async function preflight(session: Session, change: Change): Promise<Omit<PreflightState, 'allInputs'>> {
+  const { options, old, settled } = change;
+  refuseUnsafe(change);
+  const list = new Checklist(session);
+  const cluster = findCluster(session, list, options);
+  const endpoint = cluster.then((found) => list.need(async () => endpointOf(session, options, found)));
+  const skipsHarness = settled?.harnessInputs === harnessInputs(options);
+
+  const [harness, oidcArn = '', pins = []] = await allSettledOrThrow([
+    skipsHarness ? settled : list.need(() => checkHarness(session, list, { ...change, endpoint })),
+    cluster.then((found) => list.need(() => oidcProviderOf(session, list, options, found))),
+    cluster.then(async (found) => {
+      await list.need(async () => checkAccessEntry(options, old, found));
+      const pinned = await list.need(() => pinAmi(session, options, found, settled?.pins ?? []));
+      const discovered = [...(options.tag_cluster_network ? networkOf(found) : []), pinned?.[0]?.ami];
+      await list.verify('the subnets, security groups and AMIs', () => checkNewIds(session, change, discovered));
+      return pinned;
+    }),
+    endpoint,
+  ]);
+  const found = await endpoint;
+  const isSameEndpoint = sameEndpoint(found, settled?.endpoint);
+  if (settled && harness && found && list.problems.length === 0) {
+    refuseSilentReplacement(change, settled, [
+      ...(harness.connectorId === settled.connectorId
+        ? []
+        : [`the connector (${settled.connectorId} to ${harness.connectorId})`]),
+      ...(isSameEndpoint ? [] : [`the endpoint (${settled.endpoint} to ${found})`]),
+    ]);
+  }
+  refuseIfAny(list.problems);
+  return {
+    clusterName: options.cluster_name,
+    accountId: harness!.accountId,
+    connectorId: harness!.connectorId,
+    endpoint: isSameEndpoint ? settled!.endpoint : found!,
+    oidcArn,
+    pins,
+    harnessInputs: harnessInputs(options),
+    orchestratorInputs: orchestratorInputs(options),
+  };
+}
+
+function refuseUnsafe({ options, old, settled }: Change): void {
+  if (settled && options.cluster_name !== settled.clusterName) {
+    throw new UserError(
+      `cluster_name: this deployment serves ${quote(settled.clusterName)} and cannot move to ${quote(options.cluster_name)}. ` +
+        'Put the name back, and give the other cluster a new stack or construct.',
+    );
+  }
+  if (options.own_adopted && (!settled || adoptsAnother(options, old))) {
+    throw new UserError(
+      'own_adopted: in the deploy that adopts, a rollback would then delete what was there before. Deploy without it, then set it.',
+    );
+  }
+}
+
+function adoptsAnother(options: Options, old: Options | undefined): boolean {
+  return options.adopt_orchestrator_id !== undefined && options.adopt_orchestrator_id !== old?.adopt_orchestrator_id;
+}
+
+function refuseSilentReplacement({ options, old }: Change, settled: PreflightState, changed: string[]): void {
+  if (changed.length === 0 || adoptsAnother(options, old) || orchestratorInputs(options) !== settled.orchestratorInputs)
+    return;
+  throw new UserError(
+    `Changing ${changed.join(' and ')} needs a new orchestrator, which loses its history and needs a new Helm run. ` +
+      'To go ahead, change orchestrator_name too.',
+  );
+}
+
+/** Ids that were accepted before are not checked again: one deleted since must not block an unrelated update. */
+async function checkNewIds(session: Session, change: Change, discovered: (string | undefined)[]): Promise<void> {
+  const { deployment, options, old, settled } = change;
+  const accepted = new Set([...(old ? listedIds(old) : []), settled?.pins[0]?.ami]);
+  const ids = [...new Set([...listedIds(options), ...discovered])].filter(
+    (id): id is string => Boolean(id) && !accepted.has(id),
+  );
+  if (ids.length === 0) return;
+  const { checkTaggable } = await import('./taggable');
+  await checkTaggable(session, ids, options.cluster_name, ownerId(deployment));
+}

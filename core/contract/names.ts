@@ -1,0 +1,84 @@
+import { type Deployment, ownerId } from './deployment';
+import { digest } from './digest';
+
+// Deployed stacks find their objects by these names, so changing one would orphan the object.
+
+/** The part of a cluster's name that Harness's controller uses. */
+export function shortName(clusterName: string): string {
+  return clusterName.slice(0, 40);
+}
+
+export function orchestratorName(options: { cluster_name: string; orchestrator_name?: string }): string {
+  return options.orchestrator_name ?? shortName(options.cluster_name);
+}
+
+/** Valid in Harness whatever the cluster is called, and never the same as the Terraform module's identifier. */
+export function serviceAccountId(deployment: Deployment): string {
+  return `co_${shortName(deployment.clusterName).replaceAll('-', '_').toLowerCase()}_${ownerId(deployment)}`;
+}
+
+/** The assignments that we create start with this, which tells them from those that someone added by hand. */
+export function roleAssignmentPrefix(serviceAccount: string): string {
+  return `${serviceAccount}_`;
+}
+
+export function roleAssignmentId(serviceAccount: string, role: string, resourceGroup: string): string {
+  return roleAssignmentPrefix(serviceAccount) + digest(8, role, resourceGroup);
+}
+
+/** Harness cannot say which token a value belongs to, so a token's identifier names the secret version that holds it. */
+export function tokenIdPrefix(secretVersion: string): string {
+  return `t_${digest(12, secretVersion)}_`;
+}
+
+/** Matches the identifier of every token that the function issues: the prefix, then eight random hex digits. */
+export const ISSUED_TOKEN_ID = /^t_[0-9a-f]{12}_[0-9a-f]{8}$/;
+
+/** Every run of one CloudFormation event picks the same version id, so only one of them can store a token. */
+export function secretVersionId(requestId: string, replacedVersion: string | undefined): string {
+  return digest(32, requestId, replacedVersion);
+}
+
+/** The secret's value is the bare token, with no JSON around it. */
+export function tokenSecretName(clusterName: string): string {
+  return `harness/cluster-orchestrator/${clusterName}/token`;
+}
+
+export function recordParameterName(clusterName: string): string {
+  return `/harness/cluster-orchestrator/${clusterName}/deployment`;
+}
+
+export function nodePoolParameterName(clusterName: string, pool: string): string {
+  return `/harness/cluster-orchestrator/${clusterName}/node-pools/${pool}`;
+}
+
+/** A stack name cannot contain an underscore, so a digest keeps the clusters `a_b` and `a-b` apart. */
+export function defaultStackName(clusterName: string): string {
+  const suffix = clusterName.includes('_') ? `-${digest(6, clusterName)}` : '';
+  return `harness-orchestrator-${clusterName.replaceAll('_', '-')}${suffix}`;
+}
+
+/** Ends an IAM name that has a prefix. A new IAM path replaces the resource, and the replacement needs a new name. */
+export function iamNameSuffix(constructPathInStack: string, iamPath: string): string {
+  return digest(6, constructPathInStack, iamPath);
+}
+
+/** The construct id, and so the logical ID, of a principal's association with the Service Catalog portfolio. */
+export function principalAssociationId(resolvedArn: unknown): string {
+  return `Principal${digest(8, resolvedArn)}`;
+}
+
+export const METRIC_NAMESPACE = 'HarnessClusterOrchestrator';
+export const METRICS = { daysLeft: 'TokenDaysToExpiry', drift: 'DriftCount', heartbeat: 'Heartbeat' } as const;
+
+/** The last word of each name is also part of the logical ID of its Pod Identity association. */
+export const CHART_SERVICE_ACCOUNTS: readonly string[] = [
+  'operator',
+  'autoscaler',
+  'distributor',
+  'metrics',
+  'interruption',
+].map((component) => `ccm-cluster-orchestrator-${component}`);
+
+export const SPOT_SERVICE = 'spot.amazonaws.com';
+export const SPOT_ROLE = 'AWSServiceRoleForEC2Spot';

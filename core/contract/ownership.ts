@@ -1,0 +1,72 @@
+import { digest } from './digest';
+import { shortName } from './names';
+
+// A Delete event carries no saved state, so a deployment tags what it creates and later finds it by the tag.
+
+export const DISCOVERY_PREFIX = 'harness.io/';
+export const DISCOVERY_VALUE = 'owned';
+
+/** The EC2 tag by which the controller finds subnets, security groups and AMIs. */
+export function discoveryTagKey(clusterName: string): string {
+  return DISCOVERY_PREFIX + shortName(clusterName);
+}
+
+/** The tag that Karpenter, which the controller is built on, puts on what it creates. */
+export function clusterTagKey(clusterName: string): string {
+  return `kubernetes.io/cluster/${clusterName}`;
+}
+
+export const OWNERSHIP_PREFIX = 'harness-orchestrator/';
+
+/** The EC2 tag that records one owner of a resource's discovery tag. Its value is one of `TAG_ORIGIN`. */
+export function ownershipTagKey(clusterName: string, owner: string): string {
+  return `${OWNERSHIP_PREFIX}${shortName(clusterName)}/${owner}`;
+}
+
+/** How an owner came to have a share in a discovery tag. */
+export const TAG_ORIGIN = {
+  /** The owner added the tag, or shares one that another owner added. */
+  added: 'added',
+  /** The tag was there before any owner, so it outlives them all. */
+  found: 'found',
+  /** The tag was found, and `own_adopted` has since handed it to the owner. */
+  taken: 'taken',
+  /** The owner is in the middle of giving up its share. */
+  leaving: 'leaving',
+} as const;
+
+/** The owner, and the value, of the ownership tag beside a discovery tag that CloudFormation itself manages. */
+export const NATIVE = 'native';
+
+/** Goes on an instance profile before our node role is taken out, so that a retry can still find the empty profile. */
+export function emptiedProfileTag(nodeRoleName: string): { key: string; value: string } {
+  return { key: EMPTIED_FROM_TAG, value: digest(16, nodeRoleName) };
+}
+export const EMPTIED_FROM_TAG = `${OWNERSHIP_PREFIX}emptied-from`;
+
+/** The annotation that names the cluster on each node pool and node class that we generate. */
+export const CLUSTER_ANNOTATION = `${OWNERSHIP_PREFIX}cluster`;
+
+/** The tag on a Harness service account whose value is the deployment's `ownerId`. */
+export const OWNER_TAG = 'cloudformation_owner';
+
+export const ORCHESTRATOR_TAG_PREFIX = 'orchestrator_';
+
+/**
+ * An orchestrator cannot be tagged, so its ownership tag goes on the service account. The value is a pending value
+ * from before the orchestrator is created until its id is known, and then that id.
+ */
+export function orchestratorTagKey(name: string | null | undefined, connectorId: string | null | undefined): string {
+  return ORCHESTRATOR_TAG_PREFIX + digest(12, name, connectorId);
+}
+
+/** Claims the next orchestrator of the tag's name and connector, but none of the similar ones that already exist. */
+export function pendingTagValue(existingIds: readonly string[]): string {
+  return ['pending', ...new Set(existingIds)].join(' ');
+}
+
+/** Returns the ids that a pending value does not claim, or `undefined` if the value is not a pending one. */
+export function excludedByPendingTag(value: string | null | undefined): string[] | undefined {
+  const [first, ...ids] = value?.split(' ') ?? [];
+  return first === 'pending' ? ids : undefined;
+}

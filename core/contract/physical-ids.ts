@@ -1,0 +1,51 @@
+import { type Deployment, ownerId } from './deployment';
+import { digest } from './digest';
+import { serviceAccountId } from './names';
+
+// CloudFormation treats a new physical ID as a replacement, and deletes what the old one stands for.
+// The preflight resource's physical ID has a file of its own.
+
+export const GUARD_PHYSICAL_ID = 'guard1';
+
+export function tagsPhysicalId(deployment: Deployment): string {
+  return `tags1|${ownerId(deployment)}`;
+}
+
+export function tagKeeperPhysicalId(nativeTargets: readonly string[]): string {
+  return `keeper1|${digest(12, nativeTargets)}`;
+}
+
+/** A replaced node role gives a new ID, so the old role is taken out of its profiles before it is deleted. */
+export function profileCleanupPhysicalId(nodeRoleName: string): string {
+  return `profiles1|${nodeRoleName}`;
+}
+
+/** Depends on no option that can change, so no update replaces the credential. */
+export function credentialPhysicalId(deployment: Deployment): string {
+  return `credential1|${serviceAccountId(deployment)}`;
+}
+
+export interface OrchestratorPhysicalId {
+  readonly id: string;
+  readonly origin: 'created' | 'adopted';
+  /** The `orchestratorTagKey` of the name and connector that the orchestrator was created or adopted for. */
+  readonly tagKey: string;
+}
+
+export function encodeOrchestratorId({ id, origin, tagKey }: OrchestratorPhysicalId): string {
+  return ['orchestrator1', id, origin, tagKey].join('|');
+}
+
+export function decodeOrchestratorId(physicalId: string): OrchestratorPhysicalId | undefined {
+  const [version, id = '', origin, tagKey = ''] = physicalId.split('|');
+  return version === 'orchestrator1' ? { id, origin: origin === 'created' ? 'created' : 'adopted', tagKey } : undefined;
+}
+
+export function failedCreatePhysicalId(requestId: string): string {
+  return `failed-${requestId}`;
+}
+
+/** Tells the ID of a successful create from that of a failed one, or from one that CloudFormation made up. */
+export function isIssuedPhysicalId(physicalId = ''): boolean {
+  return /^[a-z]+\d+\|/.test(physicalId);
+}

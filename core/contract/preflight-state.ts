@@ -1,0 +1,55 @@
+/** An AMI that was looked up once and is kept until the options that chose it change. */
+export interface Pin {
+  /** The `amiInputs` that it was looked up for. */
+  readonly inputs: string;
+  readonly ami: string;
+  readonly version: string;
+}
+
+/**
+ * The preflight resource stores its last accepted result in its physical ID. That is the only state that
+ * CloudFormation keeps for a custom resource, and a rollback restores it with the rest of the stack.
+ */
+export interface PreflightState {
+  /** These three are digests, made by the functions of the same names in `input-digests.ts`. */
+  readonly allInputs: string;
+  readonly harnessInputs: string;
+  readonly orchestratorInputs: string;
+  readonly clusterName: string;
+  readonly accountId: string;
+  readonly connectorId: string;
+  readonly endpoint: string;
+  readonly oidcArn: string;
+  /** The present pin and then the one before it, so that undoing a change of settings brings the earlier AMI back. */
+  readonly pins: readonly Pin[];
+}
+
+const VERSION = 'facts1';
+const FIELDS = [
+  'clusterName',
+  'accountId',
+  'connectorId',
+  'endpoint',
+  'oidcArn',
+  'allInputs',
+  'harnessInputs',
+  'orchestratorInputs',
+] as const;
+
+export function encodePreflightState(state: PreflightState): string {
+  const pins = state.pins.map(({ inputs, ami, version }) => [inputs, ami, version].join(':'));
+  return [VERSION, ...FIELDS.map((field) => state[field]), ...pins].join('|');
+}
+
+export function decodePreflightState(physicalId: string): PreflightState | undefined {
+  const [version, ...parts] = physicalId.split('|');
+  if (version !== VERSION) return undefined;
+  const pins = parts.slice(FIELDS.length).map((pin): Pin => {
+    const [inputs = '', ami = '', kubernetes = ''] = pin.split(':');
+    return { inputs, ami, version: kubernetes };
+  });
+  return {
+    ...(Object.fromEntries(FIELDS.map((field, index) => [field, parts[index]])) as Omit<PreflightState, 'pins'>),
+    pins,
+  };
+}

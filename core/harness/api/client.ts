@@ -1,0 +1,92 @@
+import type * as z from 'zod/mini';
+import { messageOf } from '../../errors';
+import { RETRY_BUDGET_MS } from '../../runtime/deadline';
+import { exchange } from '../../runtime/http';
+import type { Session } from '../../runtime/session';
+import { type Failure, HarnessError, failedWith } from './errors';
+import { type Outcome, outcomeOf } from './reply';
+
+export interface Call<T> {
+  readonly query?: Record<string, string>;
+  readonly body?: object;
+  /** The payload of a success. Anything else is a failure, never "nothing there". */
+  readonly reply: z.ZodMiniType<T>;
+  /** The permission to name when Harness refuses. */
+  readonly needs: string;
+  /** A POST that only reads. */
+  readonly isSearch?: boolean;
+}
+
+/** Harness's API for one account and key. It repeats a call only when that cannot make a second object. */
+export class Harness {
+  constructor(
+    readonly session: Session,
+    readonly accountId: string,
+    private readonly key: string,
+  ) {}
+
+  withKey(key: string): Harness {
+    return new Harness(this.session, this.accountId, key);
+  }
+
+  call<T>(method: 'GET' | 'POST' | 'PUT' | 'DELETE', path: string, call: Call<T>): Promise<T> {
+    const isRepeatable = method !== 'POST' || call.isSearch === true;
+    return this.session.deadline.retry(
+      () => this.attempt(method, path, call, isRepeatable),
+      (error) => {
+        if (failedWith(error, 'limited')) return RETRY_BUDGET_MS.rateLimit;
+        if (!failedWith(error, 'unavailable') || !isRepeatable) return RETRY_BUDGET_MS.none;
+        return this.session.isUnattended ? RETRY_BUDGET_MS.outage : RETRY_BUDGET_MS.blip;
+      },
+    );
+  }
+
+  private async attempt<T>(method: string, path: string, call: Call<T>, isRepeatable: boolean): Promise<T> {
+    const { deadline, harnessEndpoint, log, pace, route } = this.session;
+    await pace?.();
+    const query = new URLSearchParams({ accountIdentifier: this.accountId, ...call.query });
+    const headers = { 'x-api-key': this.key, 'content-type': 'application/json' };
+    let status: number | undefined;
+    let outcome: Outcome;
+    try {
+      const data = call.body && JSON.stringify(call.body);
+      const response = await deadline.call((signal) =>
+        exchange(`${harnessEndpoint}${path}?${query}`, route, { method, headers, data, signal }),
+      );
+      status = response.status;
+      outcome = outcomeOf(status, response.data);
+    } catch (error) {
+      // Only the message is kept: the error itself holds the request, and so the key.
+      outcome = { failure: 'unavailable', detail: messageOf(error) };
+    }
+    log.info('Harness call', { method, path, status });
+
+    if ('payload' in outcome) {
+      const parsed = call.reply.safeParse(outcome.payload);
+      if (parsed.success) return parsed.data;
+      outcome = {
+        failure: method === 'GET' || call.isSearch ? 'unavailable' : 'governed',
+        detail: 'the reply holds no result',
+      };
+    }
+    const detail = log.redact(outcome.detail).replace(/\s+/g, ' ').trim().slice(0, 300).replace(/\.$/, '');
+    const what = `${method} ${path} ${status ? `returned HTTP ${status}` : 'failed'}${detail && `: ${detail}`}`;
+    const isUnsettled = outcome.failure === 'unavailable' && !isRepeatable;
+    throw new HarnessError(`${what}. ${this.fixFor(outcome.failure, call.needs)}`, outcome.failure, isUnsettled);
+  }
+
+  private fixFor(failure: Failure, needs: string): string {
+    const { harnessEndpoint, keySecret } = this.session;
+    const fixes: Record<Failure, string> = {
+      unauthorized: `Harness does not accept the key. Put a valid one in the secret ${keySecret}.`,
+      forbidden: `Give the key in the secret ${keySecret} ${needs} in account ${this.accountId}.`,
+      governed: 'A Harness governance policy refused it. Change the setting that it objects to, or the policy.',
+      rejected: 'Harness refused the request. Correct what it names.',
+      missing: `Check that it exists, and that harness_endpoint (${harnessEndpoint}) is right.`,
+      redirected: 'The key never follows a redirect. Set harness_endpoint to the final address.',
+      limited: "The key's rate limit stayed used up. Deploy fewer stacks at once, or use a second key.",
+      unavailable: `Check that ${harnessEndpoint} is up and can be reached, then try again.`,
+    };
+    return fixes[failure];
+  }
+}

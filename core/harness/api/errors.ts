@@ -1,0 +1,36 @@
+import { UserError } from '../../errors';
+
+export type Failure =
+  /** The key is unknown, expired or revoked. */
+  | 'unauthorized'
+  /** The key lacks a permission. */
+  | 'forbidden'
+  /** A governance policy said no, with HTTP 200. */
+  | 'governed'
+  /** A 400 or the like. It may mean "exists already" or "gone already", so only a read can tell. */
+  | 'rejected'
+  | 'missing'
+  | 'redirected'
+  | 'limited'
+  /** No usable reply. A write may or may not have been applied. */
+  | 'unavailable';
+
+export class HarnessError extends UserError {
+  constructor(
+    message: string,
+    readonly failure: Failure,
+    /** A write whose fate is unknown, and which the client has therefore not repeated. */
+    readonly isUnsettled = false,
+  ) {
+    super(message);
+  }
+}
+
+export function failedWith(error: unknown, ...failures: Failure[]): error is HarnessError {
+  return error instanceof HarnessError && failures.includes(error.failure);
+}
+
+export function absentIfMissing(error: unknown): undefined {
+  if (failedWith(error, 'missing')) return undefined;
+  throw error;
+}

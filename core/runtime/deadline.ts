@@ -1,0 +1,82 @@
+import { backOff } from 'exponential-backoff';
+
+const CALL_LIMIT_MS = 20_000;
+const FIRST_DELAY_MS = 400;
+const LONGEST_DELAY_MS = 15_000;
+
+/** How long a kind of failure is worth retrying. */
+export const RETRY_BUDGET_MS = { none: 0, blip: 3_000, newPermission: 20_000, outage: 45_000, rateLimit: Infinity };
+
+/** The time that a run has left. Every call and every retry goes through it, so nothing outlasts it. */
+export class Deadline {
+  private readonly end: number;
+
+  constructor(allowedMs: number) {
+    this.end = Date.now() + allowedMs;
+  }
+
+  get remainingMs(): number {
+    return this.end - Date.now();
+  }
+
+  /** Runs one outbound call, and aborts it when it takes too long. */
+  async call<T>(run: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const limit = Math.min(CALL_LIMIT_MS, this.remainingMs);
+    if (limit <= 0) throw new Error('the time allowed ran out');
+    const controller = new AbortController();
+    let timer: NodeJS.Timeout | undefined;
+    // Racing as well as aborting covers a client that ignores the signal while it reads a stalled body.
+    const expiry = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => {
+        reject(new Error(`no reply within ${Math.ceil(limit / 1000)} s`));
+        controller.abort();
+      }, limit);
+    });
+    try {
+      return await Promise.race([run(controller.signal), expiry]);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Tries again while `patience` gives the failure more time than has been spent on its kind. */
+  retry<T>(run: () => Promise<T>, patience: (error: unknown) => number): Promise<T> {
+    let since = Date.now();
+    return backOff(run, {
+      numOfAttempts: Infinity,
+      startingDelay: FIRST_DELAY_MS,
+      maxDelay: LONGEST_DELAY_MS,
+      jitter: 'full',
+      retry: (error, attempt) => {
+        const allowed = patience(error);
+        if (allowed === RETRY_BUDGET_MS.rateLimit) since = Date.now();
+        const nextDelay = Math.min(FIRST_DELAY_MS * 2 ** attempt, LONGEST_DELAY_MS);
+        return allowed > 0 && Date.now() - since < allowed && nextDelay < this.remainingMs;
+      },
+    });
+  }
+
+  /** Reads until `isSettled`, for AWS's eventually consistent reads, and gives the last reading either way. */
+  async pollUntil<T>(read: () => Promise<T>, isSettled: (reading: T) => boolean): Promise<T> {
+    const unsettled = new Error('not settled');
+    let reading!: T;
+    const attempt = async (): Promise<void> => {
+      reading = await read();
+      if (!isSettled(reading)) throw unsettled;
+    };
+    await this.retry(attempt, (error) => (error === unsettled ? RETRY_BUDGET_MS.blip : RETRY_BUDGET_MS.none)).catch(
+      (error) => {
+        if (error !== unsettled) throw error;
+      },
+    );
+    return reading;
+  }
+}
+
+/** `Promise.all` that waits for every branch, so that no write is still under way when a failure is reported. */
+export async function allSettledOrThrow<T extends readonly unknown[] | []>(
+  work: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

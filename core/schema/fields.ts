@@ -1,0 +1,86 @@
+import * as z from 'zod/mini';
+
+/** One setting: how it is read, and what the template, the JSON Schema and the manual say about it. */
+export interface Field<T = unknown> {
+  readonly shape: 'text' | 'list' | 'flag' | 'number' | 'structured';
+  readonly description: string;
+  /** Completes "Use ...". */
+  readonly expected: string;
+  /** Reads a value that is not blank; for a list, one member. */
+  readonly schema: z.ZodMiniType;
+  /** Unanchored, in the syntax that JavaScript and CloudFormation share; for a list, one member. */
+  readonly pattern?: string;
+  readonly choices?: readonly string[];
+  readonly range?: readonly [number, number];
+  readonly required?: boolean;
+  readonly default?: T;
+  /** The value may be a secret pasted by mistake, so no message repeats it. */
+  readonly sensitive?: boolean;
+  /** The most members that a list may have. */
+  readonly max?: number;
+}
+
+export type Fields = Readonly<Record<string, Field>>;
+export type ValuesOf<F extends Fields> = { -readonly [K in keyof F]: F[K] extends Field<infer T> ? T : never };
+
+const matching = (pattern: string): z.ZodMiniString => z.string().check(z.regex(new RegExp(`^(?:${pattern})$`)));
+
+/** Ignores what people vary when they type a name: case, spaces, hyphens and underscores. */
+export const loosely = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
+
+export function text(description: string, pattern: string, expected: string): Field<string | undefined> {
+  return { shape: 'text', description, pattern, expected, schema: matching(pattern) };
+}
+
+export function list(description: string, pattern: string, expected: string, max: number): Field<string[]> {
+  return { shape: 'list', description, pattern, expected, max, schema: matching(pattern), default: [] };
+}
+
+export function flag(description: string): Field<boolean | undefined> {
+  return { shape: 'flag', description, expected: 'true or false', choices: ['true', 'false'], schema: z.stringbool() };
+}
+
+export function integer(description: string, min: number, max: number, unit = ''): Field<number | undefined> {
+  const pattern = `[0-9]{1,${String(max).length}}${unit && `( ?${unit})?`}`;
+  const inRange = z.number().check(z.gte(min), z.lte(max));
+  return {
+    shape: 'number',
+    description,
+    pattern,
+    range: [min, max],
+    expected: `a whole number from ${min} to ${max}`,
+    schema: z.pipe(z.pipe(matching(pattern), z.transform(parseFloat)), inRange),
+  };
+}
+
+/** Text with a reader of its own, which gives `undefined` for what it cannot understand. */
+export function parsed<T>(
+  description: string,
+  expected: string,
+  parse: (typed: string) => T | undefined,
+): Field<T | undefined> {
+  const understood = z.transform((typed: string) => parse(typed)).check(z.refine((value) => value !== undefined));
+  return { shape: 'text', description, expected, schema: z.pipe(z.string(), understood) };
+}
+
+export function choice<T extends string>(description: string, choices: readonly T[]): Field<T | undefined> {
+  const find = (typed: string): T | undefined => choices.find((known) => loosely(known) === loosely(typed));
+  return { ...parsed(description, `one of ${choices.join(', ')}`, find), choices };
+}
+
+/** A list or map, which `schema` reads whole. It may throw a `UserError` that names the key within. */
+export function structured<T>(description: string, expected: string, schema: z.ZodMiniType<T>): Field<T | undefined> {
+  return { shape: 'structured', description, expected, schema };
+}
+
+export function required<T>(field: Field<T | undefined>): Field<T> {
+  return { ...field, default: undefined, required: true };
+}
+
+export function withDefault<T>(value: T, field: Field<T | undefined>): Field<T> {
+  return { ...field, default: value };
+}
+
+export function sensitive<T>(field: Field<T>): Field<T> {
+  return { ...field, sensitive: true };
+}

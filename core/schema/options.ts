@@ -1,0 +1,282 @@
+import { AMI_TYPES } from './ami';
+import { type ValuesOf, choice, flag, integer, list, required, sensitive, text, withDefault } from './fields';
+import { type Read, type Reading, readFields, rulesOver } from './read-fields';
+
+const MAX_IDS = 1000;
+export const DEFAULT_HARNESS_ENDPOINT = 'https://app.harness.io/gateway';
+
+// Patterns admit no quote, backslash, wildcard or bar: the values go into JSON, policies and physical ids as they are.
+export const ARN = 'arn:aws[a-z-]*';
+const IAM_NAME = '[\\w+=,.@/-]{1,256}';
+const HOST = '[A-Za-z0-9.-]{1,160}(:[0-9]{1,5})?';
+const URL_PATH = '(/[\\w./-]{0,100})?';
+const HARNESS_ID = '[A-Za-z_][\\w$]{0,127}';
+const NOT_A_KEY = '(?![ps]at\\.[^.]+\\.[^.])';
+const ANY_MARK = '[\\w .:/+-]{1,64}';
+const SUBNET = ['subnet-[0-9a-f]{8,17}', 'subnet ids such as subnet-0123456789abcdef0'] as const;
+const GROUP = ['sg-[0-9a-f]{8,17}', 'security group ids such as sg-0123456789abcdef0'] as const;
+const POLICY_ARN = `${ARN}:iam::(aws|[0-9]{12}):policy/[\\w+=.@/-]{1,256}`;
+export const KMS_KEY = [`${ARN}:kms:[a-z0-9-]+:[0-9]{12}:key/[\\w-]{1,64}`, "a KMS key's ARN, not an alias"] as const;
+const LOG_DAYS = '1 3 5 7 14 30 60 90 120 150 180 365 400 545 731 1096 1827 2192 2557 2922 3288 3653'.split(' ');
+
+const essentials = {
+  cluster_name: required(
+    text(
+      'The EKS cluster. It cannot change later.',
+      '[0-9A-Za-z][\\w-]{0,99}',
+      "the cluster's name: up to 100 letters, digits, hyphens and underscores",
+    ),
+  ),
+  ccm_k8s_connector_id: required(
+    text(
+      "The cluster's cost connector in Harness.",
+      `${NOT_A_KEY}[\\w$][\\w$ ./-]{0,127}`,
+      "the cost connector's identifier, or its name if that is unique",
+    ),
+  ),
+  harness_api_key_secret: sensitive(
+    required(
+      text(
+        'The Secrets Manager secret that holds the deploying Harness API key.',
+        `${NOT_A_KEY}(${ARN}:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:)?[\\w/+=.@-]{1,512}`,
+        'the name or ARN of a Secrets Manager secret that holds the key, never the key itself',
+      ),
+    ),
+  ),
+};
+
+const cluster = {
+  cluster_endpoint: text(
+    "The cluster's API endpoint. Discovered if blank.",
+    `https://${HOST}/?`,
+    'an https:// URL with no path',
+  ),
+  cluster_oidc_arn: text(
+    "The cluster's IAM OIDC provider. Discovered if blank.",
+    `${ARN}:iam::[0-9]{12}:oidc-provider/[\\w./-]{1,150}`,
+    'an ARN such as arn:aws:iam::123456789012:oidc-provider/oidc.eks.us-west-2.amazonaws.com/id/EXAMPLE',
+  ),
+  kubernetes_version: text(
+    'The version to look up the AMI for. Discovered if blank.',
+    '1\\.[0-9]{2,3}',
+    'a version such as 1.33',
+  ),
+};
+
+const tagging = {
+  cluster_subnet_ids: list('Subnets to tag for the controller.', ...SUBNET, MAX_IDS),
+  cluster_security_group_ids: list('Security groups to tag for the controller.', ...GROUP, MAX_IDS),
+  cluster_amis: list(
+    'AMIs to tag for the controller.',
+    'ami-[0-9a-f]{8,17}',
+    'AMI ids such as ami-0123456789abcdef0',
+    MAX_IDS,
+  ),
+  tag_cluster_network: withDefault(false, flag("Also tag the cluster's own subnets and its cluster security group.")),
+  ami_type: choice('Look up the recommended AMI of this type, tag it, and pin it. CUSTOM looks nothing up.', AMI_TYPES),
+  ami_refresh: text(
+    'Change this to move the pinned AMI to the recommended one. That replaces every node.',
+    ANY_MARK,
+    'a short text such as a date',
+  ),
+};
+
+const harness = {
+  harness_account_id: sensitive(
+    text(
+      'The Harness account. Read from the key if blank. It cannot change later.',
+      '[\\w-]{1,64}',
+      "the account id from Harness's URL",
+    ),
+  ),
+  harness_endpoint: sensitive(
+    withDefault(
+      DEFAULT_HARNESS_ENDPOINT,
+      text(
+        'The Harness API. The key is sent there and nowhere else.',
+        `(https://${HOST}|http://(127\\.0\\.0\\.1|localhost)(:[0-9]{1,5})?)${URL_PATH}`,
+        `an https:// URL with no user or query, such as ${DEFAULT_HARNESS_ENDPOINT}`,
+      ),
+    ),
+  ),
+  harness_api_key_kms_key_arn: text("The customer KMS key of the deploying key's secret, if it has one.", ...KMS_KEY),
+  harness_role: withDefault(
+    '_account_admin',
+    text("The Harness role of the cluster's token.", HARNESS_ID, "a role's identifier"),
+  ),
+  harness_resource_group: withDefault(
+    '_all_account_level_resources',
+    text('The Harness resource group that the role applies to.', HARNESS_ID, "a resource group's identifier"),
+  ),
+  orchestrator_name: text(
+    "The orchestrator's name; if blank, the first 40 characters of the cluster's. A new name makes a new orchestrator.",
+    '[0-9A-Za-z][\\w-]{0,99}',
+    'up to 100 letters, digits, hyphens and underscores',
+  ),
+  adopt_orchestrator_id: text(
+    'Use this existing orchestrator instead of creating one.',
+    '[\\w-]{1,64}',
+    'an id such as orch-d0abc123def456ghi789',
+  ),
+  own_adopted: withDefault(
+    false,
+    flag(
+      'Let a delete also remove the adopted orchestrator and tags that were already there. Set it in an update only.',
+    ),
+  ),
+};
+
+const identity = {
+  use_eks_pod_identity: withDefault(false, flag('Give the controller its role by Pod Identity instead of IRSA.')),
+  create_pod_identity_associations: withDefault(
+    true,
+    flag('With Pod Identity, create the associations. Turn it off while others exist.'),
+  ),
+  cluster_orchestrator_namespace: withDefault(
+    'kube-system',
+    text("The chart's namespace.", '[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?', 'a Kubernetes namespace, in lower case'),
+  ),
+  cluster_orchestrator_service_account: withDefault(
+    'ccm-cluster-orchestrator-operator',
+    text(
+      "A service account to trust beside the chart's five.",
+      '[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?',
+      'a Kubernetes service account name, in lower case',
+    ),
+  ),
+  node_role_policies: list(
+    'More managed policies for the node role.',
+    POLICY_ARN,
+    'policy ARNs such as arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy',
+    15,
+  ),
+  existing_node_role_arn: text(
+    'Run nodes as this role instead of a new one. It is not changed.',
+    `${ARN}:iam::[0-9]{12}:role/${IAM_NAME}`,
+    "a role's ARN",
+  ),
+  create_access_entry: flag(
+    'Let nodes join through an EKS access entry. If blank, on unless the node role is an existing one.',
+  ),
+  controller_tag_conditions: withDefault(
+    false,
+    flag("Limit the controller to what carries Karpenter's tags for this cluster."),
+  ),
+  node_kms_key_arn: text('The customer KMS key for node volumes, unless a pool names its own.', ...KMS_KEY),
+  iam_name_prefix: text(
+    'Start the names of IAM resources with this. If blank, CloudFormation names them.',
+    '[\\w+=.@-]{1,32}',
+    'up to 32 letters, digits and _+=.@-',
+  ),
+  iam_path: withDefault(
+    '/',
+    text(
+      'The path of IAM resources.',
+      '/([\\w+=.@-]{1,40}/){0,4}',
+      'a path that starts and ends with a slash, such as /platform/',
+    ),
+  ),
+  permissions_boundary: text('The permissions boundary of every role.', POLICY_ARN, "a managed policy's ARN"),
+};
+
+const upkeep = {
+  token_lifetime_days: withDefault(365, integer('How many days the token lasts.', 7, 3650)),
+  token_renewal: withDefault(true, flag("Extend the token's life when a third of it is left.")),
+  token_rotation_days: integer('Replace the token this often, in days. If blank, never.', 1, 1000),
+  token_kms_key_arn: text("The customer KMS key for the token's secret.", ...KMS_KEY),
+  monitoring: withDefault(true, flag('Check daily for expiry and drift, with alarms.')),
+  alarm_topic_arn: text(
+    'The SNS topic that alarms notify.',
+    `${ARN}:sns:[a-z0-9-]+:[0-9]{12}:[\\w-]{1,256}`,
+    "a topic's ARN",
+  ),
+  teardown_guard: withDefault(true, flag("Stop the stack's deletion while the controller's nodes are running.")),
+  repair: text('Change this to make the next deploy repair drift.', ANY_MARK, 'a short text such as a date'),
+};
+
+const lambda = {
+  log_retention_days: withDefault('90', choice("How many days the function's logs are kept.", LOG_DAYS)),
+  function_subnet_ids: list(
+    'Run the function in these subnets. They need a way out to AWS and Harness.',
+    ...SUBNET,
+    16,
+  ),
+  function_security_group_ids: list("The function's security groups, when it runs in subnets.", ...GROUP, 5),
+  https_proxy: sensitive(
+    text(
+      "The proxy for the function's calls.",
+      `https?://${HOST}/?`,
+      'a URL with no user or password, such as http://proxy.internal:3128',
+    ),
+  ),
+  no_proxy: list(
+    'Domains that the function reaches without the proxy.',
+    '[A-Za-z0-9.-]{1,100}',
+    'domains such as amazonaws.com',
+    20,
+  ),
+};
+
+export const OPTION_GROUPS = {
+  Required: essentials,
+  Cluster: cluster,
+  'Subnets, security groups and AMIs': tagging,
+  Harness: harness,
+  'IAM and Kubernetes identity': identity,
+  'Token and upkeep': upkeep,
+  Function: lambda,
+};
+
+export const OPTIONS = { ...essentials, ...cluster, ...tagging, ...harness, ...identity, ...upkeep, ...lambda };
+export type Options = ValuesOf<typeof OPTIONS>;
+export type OptionKey = keyof Options;
+
+/** The one schema: it runs at synth on literals, and again in the function on deploy-time values. */
+export function readOptions(given: unknown, reading: Reading = {}): Read<Options> {
+  const { values, problems } = readFields(OPTIONS, given, reading);
+  return { values, problems: problems.length > 0 ? problems : conflicts(values, reading) };
+}
+
+export function listedIds(
+  options: Pick<Options, 'cluster_subnet_ids' | 'cluster_security_group_ids' | 'cluster_amis'>,
+): string[] {
+  return [...options.cluster_subnet_ids, ...options.cluster_security_group_ids, ...options.cluster_amis];
+}
+
+function conflicts(options: Options, reading: Reading): string[] {
+  const problems: string[] = [];
+  const rule = rulesOver(options, problems, reading);
+  const ids = listedIds(options).length;
+  rule(
+    ['cluster_subnet_ids', 'cluster_security_group_ids', 'cluster_amis'],
+    ids > MAX_IDS,
+    `${ids} ids in all is past the limit of ${MAX_IDS}. List fewer.`,
+  );
+  rule(
+    ['node_role_policies', 'existing_node_role_arn'],
+    options.node_role_policies.length > 0 && options.existing_node_role_arn !== undefined,
+    'an existing role is never changed. Attach the policies where that role is defined.',
+  );
+  rule(
+    ['node_role_policies'],
+    options.node_role_policies.join().length > 1500,
+    'the ARNs come to more than 1,500 characters. Merge some policies.',
+  );
+  rule(
+    ['function_subnet_ids', 'function_security_group_ids'],
+    (options.function_subnet_ids.length === 0) !== (options.function_security_group_ids.length === 0),
+    'only one is set. Give both or neither.',
+  );
+  const rotation = options.token_rotation_days ?? 0;
+  rule(
+    ['token_lifetime_days', 'token_rotation_days'],
+    options.token_lifetime_days <= 2 * rotation,
+    `a token must outlive the rotation after it. Make it last more than ${2 * rotation} days, or rotate more often.`,
+  );
+  rule(
+    ['alarm_topic_arn', 'monitoring'],
+    options.alarm_topic_arn !== undefined && !options.monitoring,
+    'with monitoring off, no alarm would notify the topic. Remove the topic or turn monitoring on.',
+  );
+  return problems;
+}

@@ -1,0 +1,177 @@
+import * as z from 'zod/mini';
+import { type Field, type ValuesOf, choice, flag, integer, parsed, required, structured, text } from './fields';
+import { type Read, type Reading, isBlank, readFields, rulesOver } from './read-fields';
+import { daysOf, durationOf, scheduleOf, secondsOf, timeOfDay, timeZoneOf } from './times';
+
+const MAX_BUDGETS = 10;
+const A_DURATION = 'a duration with its unit, such as 90s, 15m, 1h30m or 30d';
+
+const duration = (description: string): Field<string | undefined> => parsed(description, A_DURATION, durationOf);
+const percent = (description: string): Field<number | undefined> => integer(description, 0, 100, '%');
+const time = (description: string): Field<string | undefined> =>
+  parsed(description, 'a time such as 17:30 or 5:30pm', timeOfDay);
+
+function choiceList<T extends string>(description: string, choices: readonly T[]): Field<T[]> {
+  return { ...choice(description, choices), shape: 'list', default: [] };
+}
+
+export const DISRUPTION_REASONS = ['Empty', 'Underutilized', 'Drifted'] as const;
+
+export const BUDGET_FIELDS = {
+  nodes: required(
+    text(
+      'How many nodes may be disrupted at once.',
+      '[0-9]{1,6}|(100|[0-9]{1,2})%',
+      'a count or a percentage, such as 3 or 10%',
+    ),
+  ),
+  reasons: choiceList('What the budget applies to. If blank, all three.', DISRUPTION_REASONS),
+  schedule: parsed(
+    'When the budget starts to apply. If blank, always.',
+    'a five-field cron expression such as "0 9 * * mon-fri" (Sunday is 0), or a name such as "@daily"',
+    scheduleOf,
+  ),
+  // Cron has no seconds, so Karpenter takes none here.
+  duration: parsed(
+    'How long it applies each time.',
+    'whole minutes or hours, such as 30m or 8h',
+    (typed) => durationOf(typed)?.match(/^.*[hm]$/)?.[0],
+  ),
+};
+export type Budget = ValuesOf<typeof BUDGET_FIELDS>;
+
+/** None has a default: what is not declared stays as it is in Harness. */
+export const SAVINGS = {
+  paused: flag('Pause the orchestrator, or enable it. Sent only when it changes.'),
+  spot_distribution: choice('Which workloads may run on Spot.', ['ALL', 'SpotReady']),
+  distribution_strategy: choice('How Spot capacity is chosen.', ['CostOptimized', 'LeastInterrupted']),
+  spot_percent: percent('The share of replicas on Spot.'),
+  on_demand_percent: percent('The share of replicas on demand. One of the two shares is enough.'),
+  base_on_demand_capacity: integer('Capacity that always runs on demand.', 0, 100000),
+  node_deletion_delay: duration('How long to wait before a node is deleted.'),
+  consolidation_policy: choice('Which nodes may be consolidated.', ['WhenEmpty', 'WhenEmptyOrUnderutilized']),
+  consolidate_after: duration('How long to wait before consolidating.'),
+  spot_to_spot: flag('Let consolidation replace Spot nodes with other Spot nodes.'),
+  node_expiry: parsed('How long a node may live.', 'a duration above zero, such as 12h or 30d, or Never', (typed) =>
+    /^never$/i.test(typed) ? 'Never' : secondsOf(typed) ? durationOf(typed) : undefined,
+  ),
+  disruption_budgets: structured(
+    'Limits on how many nodes are disrupted at once.',
+    'a list such as [{"nodes": "10%"}]',
+    z.custom<Budget[]>(),
+  ),
+  pod_eviction: flag('Evict pods from underused nodes.'),
+  pod_eviction_single_replicas: flag('Also evict pods that have no other replica.'),
+  pod_eviction_cpu_percent: percent('The CPU threshold for eviction.'),
+  pod_eviction_memory_percent: percent('The memory threshold for eviction.'),
+  reverse_fallback: flag('Move back to Spot after a fall back to on-demand.'),
+  reverse_fallback_interval: duration('How often to try moving back.'),
+  commitments: flag('Use reservations and savings plans before Spot.'),
+  commitments_account_id: text(
+    'The payer account of the commitments, as Harness names it.',
+    '[\\w$-]{1,128}',
+    'an account id',
+  ),
+  replacement_window: choice('When nodes may be replaced. Giving days makes it Custom.', ['Always', 'Never', 'Custom']),
+  replacement_days: structured(
+    "The window's days.",
+    'days such as "Sat, Sun", Mon-Fri or weekends',
+    z.pipe(
+      z.transform((days: unknown) => daysOf([days].flat().join())),
+      z.string(),
+    ),
+  ),
+  replacement_start: time('When the window opens. If blank, it lasts all day.'),
+  replacement_end: time('When the window closes.'),
+  replacement_time_zone: parsed(
+    "The window's time zone.",
+    'an IANA time zone such as Europe/London, or UTC',
+    timeZoneOf,
+  ),
+  replacement_applies_to: choiceList('What the window limits.', ['pod_eviction', 'consolidation', 'reverse_fallback']),
+};
+export type Savings = ValuesOf<typeof SAVINGS>;
+type SavingsKey = keyof Savings;
+
+export function readSavings(given: unknown, reading: Reading = {}): Read<Savings> {
+  const { label = (key: string) => `savings.${key}`, isDeferred = () => false } = reading;
+  const { values, problems } = readFields(SAVINGS, given, { label, isDeferred });
+  if (values.disruption_budgets !== undefined && !isDeferred(values.disruption_budgets)) {
+    const budgets = readBudgets(values.disruption_budgets, label('disruption_budgets'), isDeferred);
+    values.disruption_budgets = budgets.values;
+    problems.push(...budgets.problems);
+  }
+  if (problems.length > 0) return { values, problems };
+
+  const has = (key: SavingsKey): boolean => [values[key] ?? []].flat().length > 0;
+  const rule = rulesOver(values, problems, { label, isDeferred });
+  const total = (values.spot_percent ?? NaN) + (values.on_demand_percent ?? NaN);
+  rule(
+    ['spot_percent', 'on_demand_percent'],
+    total > 100 || total < 100,
+    `the shares come to ${total}. Make them total 100, or give only one.`,
+  );
+
+  const hasDetails = (
+    ['replacement_days', 'replacement_start', 'replacement_end', 'replacement_time_zone'] as const
+  ).some(has);
+  const isCustom = values.replacement_window === 'Custom' || (hasDetails && !has('replacement_window'));
+  rule(
+    ['replacement_window', 'replacement_days'],
+    hasDetails && !isCustom,
+    'only a Custom window has days and times. Remove one or the other.',
+  );
+  rule(
+    ['replacement_days'],
+    isCustom && !has('replacement_days'),
+    `a Custom window needs them. Use ${SAVINGS.replacement_days.expected}.`,
+  );
+  rule(
+    ['replacement_time_zone'],
+    isCustom && !has('replacement_time_zone'),
+    `a Custom window needs one. Use ${SAVINGS.replacement_time_zone.expected}.`,
+  );
+  rule(
+    ['replacement_start', 'replacement_end'],
+    has('replacement_start') !== has('replacement_end'),
+    'only one is set. Give both, or neither for all day.',
+  );
+  rule(
+    ['replacement_start', 'replacement_end'],
+    has('replacement_start') && values.replacement_start === values.replacement_end,
+    'they are the same time. Leave both out for all day.',
+  );
+  return { values, problems };
+}
+
+function readBudgets(given: unknown, name: string, isDeferred: (value: unknown) => boolean): Read<Budget[]> {
+  let entries: unknown[];
+  try {
+    // A template parameter can only hold the list as JSON text.
+    const isJson = typeof given === 'string' && /^[[{]/.test(given);
+    entries = [isJson ? JSON.parse(given) : given].flat().filter((entry) => !isBlank(entry));
+  } catch {
+    return { values: [], problems: [`${name}: this is not a list. Use ${SAVINGS.disruption_budgets.expected}.`] };
+  }
+  if (entries.length > MAX_BUDGETS) {
+    return {
+      values: [],
+      problems: [`${name}: ${entries.length} budgets is past the limit of ${MAX_BUDGETS}. List fewer.`],
+    };
+  }
+  const budgets = entries.map((entry, index) => {
+    const label = (key: string): string => `${name}[${index}].${key}`;
+    const budget = readFields(BUDGET_FIELDS, typeof entry === 'object' ? entry : { nodes: entry }, {
+      label,
+      isDeferred,
+    });
+    if (
+      budget.problems.length === 0 &&
+      (budget.values.schedule === undefined) !== (budget.values.duration === undefined)
+    ) {
+      budget.problems.push(`${label('schedule')}, ${label('duration')}: only one is set. Give both or neither.`);
+    }
+    return budget;
+  });
+  return { values: budgets.map((budget) => budget.values), problems: budgets.flatMap((budget) => budget.problems) };
+}

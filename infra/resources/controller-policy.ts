@@ -1,0 +1,95 @@
+import { Aws } from 'aws-cdk-lib/core';
+import { clusterTagKey } from '../../core/contract/ownership';
+import { type Statement, allow, arn, iamArn } from './iam';
+
+const LAUNCH = ['ec2:RunInstances', 'ec2:CreateFleet'];
+const CREATE = [...LAUNCH, 'ec2:CreateLaunchTemplate'];
+const DESCRIBED = [
+  'AvailabilityZones',
+  'Images',
+  'InstanceTypeOfferings',
+  'InstanceTypes',
+  'Instances',
+  'LaunchTemplates',
+  'SecurityGroups',
+  'SpotPriceHistory',
+  'Subnets',
+];
+
+/** Any account, because pinning it would break shared subnets. */
+const ec2 = (...types: string[]): string[] => types.map((type) => arn('ec2', `${type}/*`, { account: '*' }));
+
+/**
+ * The controller's 27 actions, limited by region and resource type. `byTags` also limits them to what carries
+ * Karpenter's tags; that is an option because Harness does not publish which tags its controller sets.
+ */
+export function controllerStatements(
+  clusterName: string,
+  nodeRoleArn: string,
+  byTags: boolean,
+): (Statement | undefined)[] {
+  const owned = (source: 'Request' | 'Resource'): object => ({
+    [`aws:${source}Tag/${clusterTagKey(clusterName)}`]: 'owned',
+  });
+  const when = (...equals: object[]): object | undefined =>
+    byTags ? { StringEquals: Object.assign({}, ...equals) as object } : undefined;
+  const created = ec2('fleet', 'instance', 'volume', 'network-interface', 'launch-template', 'spot-instances-request');
+  const profiles = [iamArn('instance-profile/*')];
+  const images = ['image/*', 'snapshot/*'].map((resource) => arn('ec2', resource, { account: '' }));
+
+  return [
+    allow('LaunchFrom', LAUNCH, [
+      ...images,
+      ...ec2('subnet', 'security-group', 'capacity-reservation', 'placement-group'),
+    ]),
+    byTags ? allow('LaunchFromTemplate', LAUNCH, ec2('launch-template'), when(owned('Resource'))) : undefined,
+    allow('Create', CREATE, created, when(owned('Request'))),
+    allow(
+      'Tag',
+      ['ec2:CreateTags'],
+      created,
+      when(owned('Request'), { 'ec2:CreateAction': CREATE.map((action) => action.slice('ec2:'.length)) }),
+    ),
+    byTags ? allow('TagOwnNodes', ['ec2:CreateTags'], ec2('instance'), when(owned('Resource'))) : undefined,
+    allow(
+      'Remove',
+      ['ec2:TerminateInstances', 'ec2:DeleteLaunchTemplate'],
+      ec2('instance', 'launch-template'),
+      when(owned('Resource')),
+    ),
+    allow('ReadEc2', [...DESCRIBED.map((what) => `ec2:Describe${what}`), 'ec2:GetSpotPlacementScores'], ['*'], {
+      StringEquals: { 'aws:RequestedRegion': Aws.REGION },
+    }),
+    allow('PassNodeRole', ['iam:PassRole'], [nodeRoleArn], {
+      StringEquals: { 'iam:PassedToService': ['ec2.amazonaws.com', 'ec2.amazonaws.com.cn'] },
+    }),
+    allow('CreateProfiles', ['iam:CreateInstanceProfile'], profiles, when(owned('Request'))),
+    allow(
+      'ChangeProfiles',
+      [
+        'iam:TagInstanceProfile',
+        'iam:AddRoleToInstanceProfile',
+        'iam:RemoveRoleFromInstanceProfile',
+        'iam:DeleteInstanceProfile',
+      ],
+      profiles,
+      when(owned('Resource')),
+    ),
+    allow('ReadProfiles', ['iam:GetInstanceProfile'], profiles),
+    allow('ReadAmiParameters', ['ssm:GetParameter'], [arn('ssm', 'parameter/aws/service/*', { account: '' })]),
+    allow('ReadCluster', ['eks:DescribeCluster'], [arn('eks', `cluster/${clusterName}`)]),
+    allow('ReadGlobal', ['pricing:GetProducts', 'iam:ListInstanceProfiles'], ['*']),
+  ];
+}
+
+/** EC2 encrypts a volume as the principal that launches the node, which is the controller. */
+export function volumeKeyStatements(keyArns: string[]): Statement[] {
+  return [
+    allow(
+      'UseVolumeKeys',
+      ['kms:Decrypt', 'kms:DescribeKey', 'kms:GenerateDataKeyWithoutPlaintext', 'kms:ReEncrypt*'],
+      keyArns,
+    ),
+    allow('GrantVolumeKeys', ['kms:CreateGrant'], keyArns, { Bool: { 'kms:GrantIsForAWSResource': 'true' } }),
+  ];
+}

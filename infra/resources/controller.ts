@@ -1,0 +1,145 @@
+import { CfnPodIdentityAssociation } from 'aws-cdk-lib/aws-eks';
+import { CfnManagedPolicy, CfnPolicy, type Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Token } from 'aws-cdk-lib/core';
+import { Construct } from 'constructs';
+import { CHART_SERVICE_ACCOUNTS } from '../../core/contract/names';
+import type { NodePools } from '../../core/schema/node-pools';
+import { parameterName } from '../key-names';
+import { controllerStatements, volumeKeyStatements } from './controller-policy';
+import { acknowledge, arn, iamName, iamPath, newRole, policyDocument, withKeysFrom } from './iam';
+import { type Inputs, type Switch, choose, onlyIf } from './inputs';
+import type { PreflightResource } from './preflight';
+
+const POD_IDENTITY = 'pods.eks.amazonaws.com';
+
+/** What the chart's pods run as. */
+export class Controller extends Construct {
+  readonly role: Role;
+  private readonly namespace: string;
+  private readonly ownAccount: string;
+  private readonly hasOwnAccount: Switch;
+
+  constructor(
+    scope: Construct,
+    private readonly inputs: Inputs,
+    props: { preflight: PreflightResource; nodeRoleArn: string; nodePools: NodePools },
+  ) {
+    super(scope, 'Controller');
+    this.namespace = inputs.text('cluster_orchestrator_namespace');
+    this.ownAccount = inputs.text('cluster_orchestrator_service_account');
+    this.hasOwnAccount = inputs.isNoneOf('cluster_orchestrator_service_account', CHART_SERVICE_ACCOUNTS);
+
+    const [role, resource] = newRole(
+      this,
+      inputs,
+      'controller',
+      "Harness Cluster Orchestrator's controller",
+      new ServicePrincipal(POD_IDENTITY),
+    );
+    resource.assumeRolePolicyDocument = choose(
+      inputs.isOn('use_eks_pod_identity'),
+      this.podIdentityTrust(),
+      this.irsaTrust(props.preflight),
+    );
+    this.role = role;
+    this.addPolicy(props.nodeRoleArn);
+    this.addVolumeKeys(props.nodePools);
+    this.addAssociations();
+  }
+
+  private get serviceAccounts(): string[] {
+    return this.hasOwnAccount === false ? [...CHART_SERVICE_ACCOUNTS] : [...CHART_SERVICE_ACCOUNTS, this.ownAccount];
+  }
+
+  private irsaTrust(preflight: PreflightResource): object {
+    const given = this.inputs.options.cluster_oidc_arn;
+    const literal = given === undefined || Token.isUnresolved(given) ? undefined : given;
+    const issuer = literal?.split(':oidc-provider/')[1] ?? preflight.attribute('OidcIssuer');
+    const subjects = this.serviceAccounts.map((name) => `system:serviceaccount:${this.namespace}:${name}`);
+    const statement = {
+      Effect: 'Allow',
+      Principal: { Federated: literal ?? preflight.attribute('OidcProviderArn') },
+      Action: 'sts:AssumeRoleWithWebIdentity',
+      Condition: { StringEquals: { [`${issuer}:aud`]: 'sts.amazonaws.com', [`${issuer}:sub`]: subjects } },
+    };
+    return withKeysFrom(this, issuer, policyDocument([statement]));
+  }
+
+  private podIdentityTrust(): object {
+    const StringEquals = {
+      'aws:RequestTag/eks-cluster-arn': arn('eks', `cluster/${this.inputs.options.cluster_name}`),
+      'aws:RequestTag/kubernetes-namespace': this.namespace,
+      'aws:RequestTag/kubernetes-service-account': this.serviceAccounts,
+    };
+    return policyDocument([
+      {
+        Effect: 'Allow',
+        Principal: { Service: POD_IDENTITY },
+        Action: ['sts:AssumeRole', 'sts:TagSession'],
+        Condition: { StringEquals },
+      },
+    ]);
+  }
+
+  private addPolicy(nodeRoleArn: string): void {
+    const cluster = this.inputs.options.cluster_name;
+    const document = (byTags: boolean): object => policyDocument(controllerStatements(cluster, nodeRoleArn, byTags));
+    // No description: changing one replaces the policy.
+    const policy = new CfnManagedPolicy(this, 'Policy', {
+      managedPolicyName: iamName(this, this.inputs, 'controller'),
+      path: iamPath(this.inputs),
+      roles: [this.role.roleName],
+      policyDocument: choose(
+        this.inputs.isOn('controller_tag_conditions'),
+        withKeysFrom(this, cluster, document(true)),
+        document(false),
+      ),
+    });
+    acknowledge(
+      policy,
+      'IAM5',
+      'The controller creates instances, templates and profiles with ids that are not known in advance, and its reads take no resource.',
+    );
+  }
+
+  private addVolumeKeys(pools: NodePools): void {
+    const keys = [
+      ...new Set([this.inputs.options.node_kms_key_arn, ...Object.values(pools).map((pool) => pool.kms_key_arn)]),
+    ].filter((key) => key !== undefined);
+    const usesKeys = Object.values(pools).some((pool) => pool.kms_key_arn) || this.inputs.isSet('node_kms_key_arn');
+    const policy = onlyIf(
+      usesKeys,
+      () =>
+        new CfnPolicy(this, 'VolumeKeys', {
+          policyName: 'VolumeKeys',
+          roles: [this.role.roleName],
+          policyDocument: policyDocument(volumeKeyStatements(keys)),
+        }),
+    );
+    if (policy) acknowledge(policy, 'IAM5', 'kms:ReEncrypt* is the two re-encryption actions, on the named keys only.');
+  }
+
+  private addAssociations(): void {
+    const { inputs } = this;
+    const associates = inputs.all(
+      'CreatesAssociations',
+      inputs.isOn('use_eks_pod_identity'),
+      inputs.isOn('create_pod_identity_associations'),
+    );
+    const associate = (id: string, on: Switch, serviceAccount: string): void => {
+      const props = {
+        clusterName: inputs.options.cluster_name,
+        namespace: this.namespace,
+        serviceAccount,
+        roleArn: this.role.roleArn,
+      };
+      onlyIf(on, () => new CfnPodIdentityAssociation(this, `${id}Association`, props));
+    };
+    for (const name of CHART_SERVICE_ACCOUNTS) associate(parameterName(name.split('-').at(-1)!), associates, name);
+    associate(
+      'Own',
+      inputs.all('CreatesOwnAssociation', associates, this.hasOwnAccount),
+      inputs.options.cluster_orchestrator_service_account,
+    );
+  }
+}

@@ -1,0 +1,172 @@
+import type { Role } from 'aws-cdk-lib/aws-iam';
+import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
+import { Aws, type CfnResource, Tags, Token } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
+import { tokenSecretName } from '../../core/contract/names';
+import { DISCOVERY_VALUE, NATIVE, discoveryTagKey, ownershipTagKey } from '../../core/contract/ownership';
+import { RECORD_FORMAT } from '../../core/contract/record';
+import { type ChartWiring, helmInstallCommand } from '../../core/kubernetes/helm';
+import { Controller } from './controller';
+import type { DeploymentSpec } from './deployment-spec';
+import { HandlerFunction, withoutBlanks } from './handler-function';
+import { acknowledge } from './iam';
+import { Inputs, choose, onlyIf } from './inputs';
+import { addGuard, retain } from './lifecycle';
+import { Maintenance, statusCommand } from './maintenance';
+import { Nodes } from './nodes';
+import type { OutputValues } from './outputs';
+import type { PreflightResource } from './preflight';
+import { Records } from './record';
+
+export interface Resources {
+  readonly outputs: OutputValues;
+  readonly wiring: ChartWiring;
+  readonly nodeRole?: Role;
+  readonly controllerRole: Role;
+  readonly preflight: PreflightResource;
+  readonly function: CfnResource;
+}
+
+/** Every resource of one deployment. Construct ids here are logical ids in deployed stacks, so they never change. */
+export function createResources(scope: Construct, spec: DeploymentSpec): Resources {
+  const { options, nodePools, nativeTargets = [], template } = spec;
+  const inputs = new Inputs(scope, options, template?.parameters);
+  const clusterName = options.cluster_name;
+  // An empty list of budgets is a setting, not a blank.
+  const Savings = { ...withoutBlanks(spec.savings), disruption_budgets: spec.savings.disruption_budgets };
+
+  const secret = addTokenSecret(scope, inputs);
+  const TokenSecretArn = secret.ref;
+  const handler = new HandlerFunction(scope, inputs, {
+    tokenSecretArn: TokenSecretArn,
+    isInline: template !== undefined,
+  });
+  const preflight = handler.resource('Facts', 'preflight', { TokenSecretArn, Savings, After: spec.after });
+
+  const nodes = new Nodes(scope, inputs, preflight);
+  const controller = new Controller(scope, inputs, { preflight, nodeRoleArn: nodes.roleArn, nodePools });
+  const spotRole = handler.resource('SpotRole', 'spotRole', {});
+  spotRole.node.addDependency(preflight);
+  // The roles wait for the preflight through this, as validators warn of a DependsOn beside a reference.
+  for (const part of [nodes, controller]) part.node.addDependency(spotRole);
+  const profileCleanup = onlyIf(nodes.createsRole, () =>
+    handler.resource('ProfileCleanup', 'profileCleanup', {
+      NodeRoleName: nodes.role!.roleName,
+      InstanceProfile: nodes.profile.ref,
+    }),
+  );
+
+  if (nativeTargets.length > 0) preflight.node.addDependency(addNativeTags(handler, clusterName, nativeTargets));
+  const PinnedAmi = preflight.attribute('PinnedAmi');
+  const tags = handler.resource('Tags', 'tags', {
+    TokenSecretArn,
+    PinnedAmi,
+    NativeIds: nativeTargets.map(({ ref }) => ref),
+  });
+
+  const inHarness = { TokenSecretArn, HarnessAccountId: preflight.attribute('HarnessAccountId') };
+  const credential = handler.resource('Credential', 'credential', inHarness);
+  const identity = {
+    Name: preflight.attribute('OrchestratorName'),
+    ConnectorId: preflight.attribute('ConnectorId'),
+    ClusterEndpoint: preflight.attribute('ClusterEndpoint'),
+  };
+  const orchestrator = handler.resource('Orchestrator', 'orchestrator', { ...inHarness, ...identity, Savings });
+  orchestrator.node.addDependency(credential);
+
+  const wiring: ChartWiring = {
+    harnessAccountId: inHarness.HarnessAccountId,
+    connectorId: identity.ConnectorId,
+    orchestratorId: orchestrator.attribute('OrchestratorId'),
+    clusterName,
+    region: Aws.REGION,
+    clusterEndpoint: identity.ClusterEndpoint,
+    controllerRoleArn: controller.role.roleArn,
+    instanceProfile: nodes.profile.ref,
+    nodeRoleArn: nodes.roleArn,
+  };
+  const namespace = inputs.text('cluster_orchestrator_namespace');
+  const records = new Records(
+    scope,
+    {
+      format: RECORD_FORMAT,
+      stackId: Aws.STACK_ID,
+      functionName: handler.function.ref,
+      ...wiring,
+      namespace,
+      accessEntry: choose(nodes.hasAccessEntry, 'true', 'false'),
+      harnessRole: inputs.text('harness_role'),
+      harnessResourceGroup: inputs.text('harness_resource_group'),
+      savings: orchestrator.attribute('DeclaredSavings'),
+      tokenSecretArn: TokenSecretArn,
+      tokenLifetimeDays: inputs.text('token_lifetime_days'),
+      tokenRotationDays: inputs.text('token_rotation_days'),
+      tokenRenewal: inputs.text('token_renewal'),
+      monitoring: inputs.text('monitoring'),
+      taggedIds: tags.attribute('TaggedIds'),
+      markedCount: tags.attribute('MarkedCount'),
+      amiType: inputs.text('ami_type'),
+      pinnedAmi: PinnedAmi,
+      pinnedAmiVersion: preflight.attribute('PinnedAmiVersion'),
+      nodePools: template?.nodePoolNames ?? Object.keys(nodePools).join(),
+      nodeKmsKeyArn: inputs.text('node_kms_key_arn'),
+    },
+    nodePools,
+  );
+  new Maintenance(scope, inputs, {
+    preflight,
+    function: handler.function,
+    tokenSecretArn: TokenSecretArn,
+  }).node.addDependency(records);
+  const guard = addGuard(scope, inputs.isOn('teardown_guard'), handler, nodes);
+
+  if (spec.retains) retain([secret, nodes, controller, profileCleanup, tags, credential, orchestrator, guard]);
+  for (const [key, value] of Object.entries(spec.tags ?? {})) Tags.of(scope).add(key, value);
+
+  const knowsAmis = !Token.isUnresolved(options.cluster_amis) && options.ami_type === undefined;
+  const outputs = {
+    EksClusterControllerRoleArn: wiring.controllerRoleArn,
+    EksClusterNodeRoleArn: wiring.nodeRoleArn,
+    EksClusterDefaultInstanceProfile: wiring.instanceProfile,
+    EksClusterAmis: knowsAmis ? options.cluster_amis.join() : tags.attribute('Amis'),
+    HarnessClusterOrchestratorId: wiring.orchestratorId,
+    // Through the credential, so that whatever uses it waits until the secret holds the token.
+    HarnessCcmTokenSecretArn: credential.attribute('TokenSecretArn'),
+    HelmInstallCommand: helmInstallCommand({ clusterName, region: Aws.REGION, namespace }),
+    StatusCommand: statusCommand(clusterName),
+  };
+  return {
+    outputs,
+    wiring,
+    nodeRole: nodes.role,
+    controllerRole: controller.role,
+    preflight,
+    function: handler.function,
+  };
+}
+
+/** Created empty, and first: its name is the cluster's lock, so a second stack stops here. */
+function addTokenSecret(scope: Construct, inputs: Inputs): CfnSecret {
+  const secret = new CfnSecret(scope, 'Token', {
+    name: tokenSecretName(inputs.options.cluster_name),
+    description: "The Harness token of Cluster Orchestrator's controller",
+    kmsKeyId: inputs.optional('token_kms_key_arn'),
+  });
+  if (inputs.isSet('token_rotation_days') !== true) {
+    acknowledge(
+      secret,
+      'SMG4',
+      "Rotation is an option: each new token has to be carried into the cluster, so by default the token's life is extended instead.",
+    );
+  }
+  return secret;
+}
+
+/** Gives the resource that mends what CloudFormation takes back. It must exist before anything of ours can fail. */
+function addNativeTags(handler: HandlerFunction, clusterName: string, targets: CfnResource[]): CfnResource {
+  for (const target of targets) {
+    Tags.of(target).add(discoveryTagKey(clusterName), DISCOVERY_VALUE);
+    Tags.of(target).add(ownershipTagKey(clusterName, NATIVE), NATIVE);
+  }
+  return handler.resource('TagKeeper', 'tagKeeper', { Targets: targets.map(({ logicalId }) => logicalId) });
+}

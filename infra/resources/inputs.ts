@@ -1,0 +1,95 @@
+import { Aws, CfnCondition, type CfnResource, Fn, type ICfnConditionExpression, Token } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
+import { OPTIONS, type OptionKey, type Options } from '../../core/schema/options';
+import { parameterName } from '../key-names';
+
+/** A choice that is made at synth, or by a condition at deploy time. The parts are written once for both. */
+export type Switch = boolean | CfnCondition;
+
+export function choose<T>(on: Switch, yes: T, no: T): T {
+  if (typeof on === 'boolean') return on ? yes : no;
+  const chosen = Fn.conditionIf(on.logicalId, yes ?? Aws.NO_VALUE, no ?? Aws.NO_VALUE);
+  return (typeof (yes ?? no) === 'string' ? Token.asString(chosen) : chosen) as T;
+}
+
+/** Makes the resource unless the switch is off at synth. */
+export function onlyIf<T extends CfnResource>(on: Switch, make: () => T): T | undefined {
+  if (on === false) return undefined;
+  const resource = make();
+  if (on !== true) resource.cfnOptions.condition = on;
+  return resource;
+}
+
+/** The options, as values and as switches. */
+export class Inputs {
+  constructor(
+    private readonly scope: Construct,
+    readonly options: Options,
+    private readonly parameters: ReadonlySet<OptionKey> = new Set(),
+  ) {}
+
+  /** The value as text, with its default in place of a blank parameter. */
+  text(key: OptionKey): string {
+    const { default: defaultValue, choices } = OPTIONS[key];
+    const value = `${this.options[key] ?? ''}`;
+    return defaultValue === undefined || choices || !this.parameters.has(key)
+      ? value
+      : choose(this.isSet(key), value, String(defaultValue));
+  }
+
+  /** The value, or no property at all when it is blank. */
+  optional(key: OptionKey): string | undefined {
+    return choose(this.isSet(key), this.text(key), undefined);
+  }
+
+  isSet(key: OptionKey): Switch {
+    const value = this.options[key];
+    if (!this.parameters.has(key)) return [value ?? []].flat().length > 0;
+    const text = Array.isArray(value) ? Fn.join('', value) : value;
+    return this.condition(`Has${parameterName(key)}`, () => Fn.conditionNot(Fn.conditionEquals(text, '')));
+  }
+
+  isOn(key: OptionKey): Switch {
+    const value = this.options[key];
+    return Token.isUnresolved(value)
+      ? this.condition(`${parameterName(key)}IsOn`, () => Fn.conditionEquals(value, 'true'))
+      : value === true;
+  }
+
+  /** A condition can test a parameter but no other token, so any other token counts as none of `texts`. */
+  isNoneOf(key: OptionKey, texts: readonly string[]): Switch {
+    const value = this.options[key];
+    if (!this.parameters.has(key)) return !texts.includes(value as string);
+    const equals = ['', ...texts].map((text) => Fn.conditionEquals(value, text));
+    return this.condition(`HasOwn${parameterName(key)}`, () => Fn.conditionNot(Fn.conditionOr(...equals)));
+  }
+
+  not(name: string, on: Switch): Switch {
+    return typeof on === 'boolean' ? !on : this.condition(name, () => Fn.conditionNot(on));
+  }
+
+  all(name: string, ...switches: Switch[]): Switch {
+    return !switches.includes(false) && this.combine(name, switches, true, Fn.conditionAnd);
+  }
+
+  any(name: string, ...switches: Switch[]): Switch {
+    return switches.includes(true) || this.combine(name, switches, false, Fn.conditionOr);
+  }
+
+  private combine(
+    name: string,
+    switches: Switch[],
+    ifNone: boolean,
+    join: (...all: CfnCondition[]) => ICfnConditionExpression,
+  ): Switch {
+    const open = switches.filter((on) => typeof on !== 'boolean');
+    return open.length > 1 ? this.condition(name, () => join(...open)) : (open[0] ?? ifNone);
+  }
+
+  private condition(name: string, expression: () => ICfnConditionExpression): CfnCondition {
+    return (
+      (this.scope.node.tryFindChild(name) as CfnCondition | undefined) ??
+      new CfnCondition(this.scope, name, { expression: expression() })
+    );
+  }
+}

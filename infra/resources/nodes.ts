@@ -1,0 +1,78 @@
+import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
+import { CfnInstanceProfile, ManagedPolicy, type Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Fn, Token } from 'aws-cdk-lib/core';
+import { Construct } from 'constructs';
+import { NODE_POLICY_NAMES, extraNodePolicies } from '../../core/schema/derived';
+import { acknowledge, iamArn, iamName, iamPath, newRole } from './iam';
+import { type Inputs, type Switch, choose, onlyIf } from './inputs';
+import { type PreflightResource, derived } from './preflight';
+
+/** What the nodes run as: a role, its instance profile, and the access entry by which they join. */
+export class Nodes extends Construct {
+  /** Absent when an existing role is used. */
+  readonly role?: Role;
+  readonly createsRole: Switch;
+  readonly hasAccessEntry: Switch;
+  readonly roleArn: string;
+  readonly roleName: string;
+  readonly profile: CfnInstanceProfile;
+
+  constructor(scope: Construct, inputs: Inputs, preflight: PreflightResource) {
+    super(scope, 'Nodes');
+    this.createsRole = inputs.not('CreatesNodeRole', inputs.isSet('existing_node_role_arn'));
+    this.role = this.createsRole === false ? undefined : this.newNodeRole(inputs, preflight);
+    this.roleArn = choose(this.createsRole, this.role?.roleArn ?? '', inputs.text('existing_node_role_arn'));
+    this.roleName = choose(
+      this.createsRole,
+      this.role?.roleName ?? '',
+      derived('ExistingNodeRoleName', inputs.options, preflight),
+    );
+    this.profile = new CfnInstanceProfile(this, 'Profile', {
+      roles: [this.roleName],
+      path: iamPath(inputs),
+      instanceProfileName: iamName(this, inputs, 'node'),
+    });
+
+    // An existing role usually has its entry already, and a role can have only one.
+    const byDefault = inputs.all(
+      'DefaultsToAccessEntry',
+      inputs.not('LeavesAccessEntryBlank', inputs.isSet('create_access_entry')),
+      this.createsRole,
+    );
+    this.hasAccessEntry = inputs.any('CreatesAccessEntry', inputs.isOn('create_access_entry'), byDefault);
+    onlyIf(
+      this.hasAccessEntry,
+      () =>
+        new CfnAccessEntry(this, 'AccessEntry', {
+          clusterName: inputs.options.cluster_name,
+          principalArn: this.roleArn,
+          type: derived('AccessEntryType', inputs.options, preflight),
+        }),
+    );
+  }
+
+  private newNodeRole(inputs: Inputs, preflight: PreflightResource): Role {
+    const [role, resource] = newRole(
+      this,
+      inputs,
+      'node',
+      'Nodes that Harness Cluster Orchestrator launches',
+      new ServicePrincipal('ec2.amazonaws.com'),
+    );
+    onlyIf(this.createsRole, () => resource);
+    const standard = NODE_POLICY_NAMES.map((name) => iamArn(`policy/${name}`, 'aws'));
+    const extra = inputs.options.node_role_policies;
+    if (Token.isUnresolved(extra)) {
+      resource.managedPolicyArns = Fn.split(
+        ',',
+        standard.join() + derived('ExtraNodePolicies', inputs.options, preflight),
+      );
+    } else {
+      for (const [index, policyArn] of [...standard, ...extraNodePolicies(extra)].entries()) {
+        role.addManagedPolicy(ManagedPolicy.fromManagedPolicyArn(this, `Policy${index}`, policyArn));
+      }
+    }
+    acknowledge(resource, 'IAM4', "EKS nodes need AWS's own node policies, which AWS keeps in step with EKS.");
+    return role;
+  }
+}
