@@ -1,4 +1,4 @@
-import type { Finding } from '../core/checks/findings';
+import type { Finding } from '../core/findings';
 import { inspect } from '../core/checks/inspect';
 import { type Found, accountOf, withHarness } from './session';
 

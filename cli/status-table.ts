@@ -1,4 +1,4 @@
-import type { Finding } from '../core/checks/findings';
+import type { Finding } from '../core/findings';
 import type { Report } from './report';
 
 const SUMMARY = { healthy: 'healthy', drifted: 'drifted', unknown: 'not fully checked' };

@@ -6,7 +6,7 @@ import type { RotationEvent } from './rotation';
 
 type Event = CloudFormationEvent | RotationEvent | { readonly source: string };
 
-/** The one function: CloudFormation's custom resources, Secrets Manager's rotation, and the daily run. */
+/** One function serves CloudFormation's custom resources, Secrets Manager's rotation and the daily run. */
 export async function handler(event: Event, context: { getRemainingTimeInMillis(): number }): Promise<void> {
   const log = new Log((line) => process.stdout.write(line));
   if ('RequestType' in event) return handleEvent(event, context.getRemainingTimeInMillis(), log);
@@ -19,7 +19,7 @@ export async function handler(event: Event, context: { getRemainingTimeInMillis(
   } catch (error) {
     const message = log.redact(messageOf(error));
     log.error(message);
-    // A new error with no cause: Lambda logs whatever is thrown.
+    // Lambda logs whatever is thrown, and the original error may hold a secret, so it is not passed on as the cause.
     throw new Error(message);
   }
 }

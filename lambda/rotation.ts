@@ -1,9 +1,10 @@
 import { moveStage } from '../core/aws/secrets';
 import { readRecord } from '../core/aws/ssm';
 import { UserError, messageOf } from '../core/errors';
+import type { Harness } from '../core/harness/api/client';
 import { connect } from '../core/harness/api/connect';
-import { credentialOf } from '../core/harness/objects/credential';
-import type { StoredToken } from '../core/harness/objects/stored-token';
+import { retryWithReobserve } from '../core/harness/api/retry';
+import { TokenStore } from '../core/harness/token-store';
 import type { Session } from '../core/runtime/session';
 
 export interface RotationEvent {
@@ -12,7 +13,7 @@ export interface RotationEvent {
   readonly ClientRequestToken: string;
 }
 
-/** One of Secrets Manager's four steps. Each looks before it acts, so a repeated one does nothing more. */
+/** One of Secrets Manager's four steps. Each reads the secret's state first, so a repeated step changes nothing. */
 export async function rotate(session: Session, clusterName: string, event: RotationEvent): Promise<void> {
   const record = await readRecord(session, clusterName);
   if (event.SecretId !== record.tokenSecretArn)
@@ -20,31 +21,32 @@ export async function rotate(session: Session, clusterName: string, event: Rotat
   // Harness accepts a token from the moment that it issues it.
   if (event.Step === 'setSecret') return;
 
-  const { token } = credentialOf(await connect(session, record.harnessAccountId), record);
+  const harness = await connect(session, record.harnessAccountId);
+  const store = new TokenStore(harness, record);
   const version = event.ClientRequestToken;
-  const { AWSCURRENT: current, AWSPENDING: pending } = await token.versions();
-  if (version === current) return event.Step === 'finishSecret' ? token.prune() : undefined;
+  const { AWSCURRENT: current, AWSPENDING: pending } = await store.versions();
+  if (version === current) return event.Step === 'finishSecret' ? store.prune() : undefined;
   if (version !== pending)
     throw new UserError(`Version ${version} of the token's secret is not pending, so this rotation is over.`);
 
-  const verdict = await token.check(version);
-  if (event.Step === 'createSecret') return verdict === 'empty' ? createPending(token, version) : undefined;
-  // Setting up a schedule tests a temporary version that no step has filled.
-  const tested = verdict === 'empty' && event.Step === 'testSecret' ? await token.check(current) : verdict;
+  const verdict = await store.check(version);
+  if (event.Step === 'createSecret') return verdict === 'empty' ? createPending(harness, store, version) : undefined;
+  // When a schedule is set up, Secrets Manager runs testSecret on an empty version, so the current one is tested.
+  const tested = verdict === 'empty' && event.Step === 'testSecret' ? await store.check(current) : verdict;
   if (tested === 'empty' || tested === 'refused')
     throw new UserError('The new token does not work, so the current one stays. Rotate again.');
   if (event.Step === 'testSecret') return;
 
   // The cluster may hold the outgoing token until the next rotation.
-  await token.renew(current, record.tokenRotationDays + 1).catch((error) => session.log.warn(messageOf(error)));
-  await moveStage(session, token.secretArn, 'AWSCURRENT', current, version).catch(async (error) => {
-    if ((await token.versions()).AWSCURRENT !== version) throw error;
+  await store.renew(current, record.tokenRotationDays + 1).catch((error) => session.log.warn(messageOf(error)));
+  await moveStage(session, store.secretArn, 'AWSCURRENT', current, version).catch(async (error) => {
+    if ((await store.versions()).AWSCURRENT !== version) throw error;
   });
-  await token.prune();
+  await store.prune();
 }
 
-async function createPending(token: StoredToken, version: string): Promise<void> {
-  // First, since a key holds only a few tokens and abandoned rotations may have left some.
-  await token.prune();
-  await token.prune(await token.issue(version, 'AWSPENDING'));
+async function createPending(harness: Harness, store: TokenStore, version: string): Promise<void> {
+  // Prune first, because a key holds only a few tokens and abandoned rotations may have left some.
+  await store.prune();
+  await store.prune(await retryWithReobserve(harness, () => store.issue(version, 'AWSPENDING')));
 }

@@ -37,7 +37,7 @@ interface Client {
 }
 type Send = <Output>(session: Session, command: Command<Output>, region?: string) => Promise<Output>;
 
-/** Sends one service's commands, bounded by the deadline. The SDK's own retries would not be, so they are off. */
+/** Returns a function that sends one service's commands. The SDK's own retries would ignore our deadline, so they are off. */
 export function sender(service: string, ClientClass: new (config: object) => Client): Send {
   // The proxy is the same for a whole process, so its clients, and their connections, are kept.
   const clients = new Map<string, Client>();
@@ -50,12 +50,12 @@ export function sender(service: string, ClientClass: new (config: object) => Cli
       session.deadline
         .call((abortSignal) => client.send(command as never, { abortSignal }) as Promise<Output>)
         .catch((error) => Promise.reject(explain(session, action, error)));
-    return session.deadline.retry(attempt, (error) => patienceWith(error as AwsError, session));
+    return session.deadline.retry(attempt, (error) => retryBudgetFor(error as AwsError, session));
   };
 }
 
-function patienceWith(error: AwsError, session: Session): number {
-  if (error.kind === 'throttled') return RETRY_BUDGET_MS.rateLimit;
+function retryBudgetFor(error: AwsError, session: Session): number {
+  if (error.kind === 'throttled') return RETRY_BUDGET_MS.unlimited;
   if (error.kind === 'unavailable') return session.isUnattended ? RETRY_BUDGET_MS.outage : RETRY_BUDGET_MS.blip;
   if (error.kind === 'denied' && session.isUnattended) return RETRY_BUDGET_MS.newPermission;
   return /^Invalid\w+\.NotFound$/.test(error.code) ? RETRY_BUDGET_MS.blip : RETRY_BUDGET_MS.none;
@@ -123,7 +123,7 @@ function refuseWebPages(next: (call: unknown) => Promise<Reply>): (call: unknown
   };
 }
 
-/** The SDK's paginators call the client themselves, past the deadline and the retries. */
+/** Reads every page. The SDK's paginators are not used, because they would bypass our deadline and retries. */
 export async function allPages<T>(
   read: (token?: string) => Promise<[T[] | undefined, string | undefined]>,
 ): Promise<T[]> {

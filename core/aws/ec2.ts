@@ -24,7 +24,7 @@ export type TagsById = ReadonlyMap<string, Tags>;
 
 const toMap = (tags: Tag[] = []): Tags => new Map(tags.map(({ Key = '', Value = '' }) => [Key, Value]));
 
-/** Every tag of each id that exists. It filters, because asking by id fails the whole call for one missing id. */
+/** Every tag of each id that exists. It uses filters, because one missing id fails a call that asks by id. */
 export async function describeResources(session: Session, ids: readonly string[]): Promise<TagsById> {
   type Found = [string | undefined, Tag[] | undefined][];
   const lookups: Record<string, (Values: string[]) => Promise<Found>> = {

@@ -29,7 +29,7 @@ export async function roleExists(session: Session, RoleName: string): Promise<bo
 }
 
 export async function createServiceLinkedRole(session: Session, AWSServiceName: string): Promise<void> {
-  // IAM calls a second creation invalid input.
+  // IAM returns InvalidInput if the role exists already.
   await send(session, new CreateServiceLinkedRoleCommand({ AWSServiceName })).catch(absentIf(/^InvalidInput/));
 }
 

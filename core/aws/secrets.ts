@@ -20,7 +20,7 @@ export interface SecretState {
   readonly versions: Partial<Record<Stage, string>>;
 }
 
-/** Gives `undefined` for a secret or version that is missing or empty. An ARN may point to another region. */
+/** Returns `undefined` for a secret or version that is missing or empty. An ARN may point to another region. */
 export async function readSecret(session: Session, id: string, version?: string): Promise<string | undefined> {
   const region = id.startsWith('arn:') ? id.split(':')[3] : undefined;
   const reply = await send(session, new GetSecretValueCommand({ SecretId: id, VersionId: version }), region).catch(

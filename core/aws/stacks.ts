@@ -20,7 +20,7 @@ export async function describeResource(
   return { status: detail?.ResourceStatus, physicalId: detail?.PhysicalResourceId };
 }
 
-/** A nested stack is plainly "being deleted" even when its parent is rolling back, so the root's status tells why. */
+/** A nested stack shows DELETE_IN_PROGRESS even when its parent is rolling back, so only the root's status tells why. */
 export async function rootStackStatus(session: Session, StackName: string): Promise<string | undefined> {
   const [stack] = (await send(session, new DescribeStacksCommand({ StackName }))).Stacks ?? [];
   return stack?.RootId && stack.RootId !== StackName ? rootStackStatus(session, stack.RootId) : stack?.StackStatus;

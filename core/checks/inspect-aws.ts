@@ -4,27 +4,26 @@ import { ownerId } from '../contract/deployment';
 import { discoveryTagKey } from '../contract/ownership';
 import { type DeploymentRecord, splitList } from '../contract/record';
 import { someOf } from '../errors';
-import { allSettledOrThrow } from '../runtime/deadline';
+import { type Checks, REPAIR, type Verdict, drifted, ok } from '../findings';
 import type { Session } from '../runtime/session';
-import { type Finding, REPAIR, type Verdict, drifted, finding, ok } from './findings';
 
-export function inspectAws(session: Session, record: DeploymentRecord): Promise<Finding[]> {
-  return allSettledOrThrow([
-    finding('tags', () => tags(session, record)),
-    finding('pinned AMI', () => pinnedAmi(session, record)),
-    finding('access entry', () => accessEntry(session, record)),
-  ]);
+export function awsChecks(session: Session, record: DeploymentRecord): Checks {
+  return {
+    tags: () => tags(session, record),
+    'pinned AMI': () => pinnedAmi(session, record),
+    'access entry': () => accessEntry(session, record),
+  };
 }
 
 async function tags(session: Session, record: DeploymentRecord): Promise<Verdict> {
   const ownership = new TagOwnership(session, record.clusterName, ownerId(record));
   await ownership.observe();
   const key = discoveryTagKey(record.clusterName);
-  const ids = [...new Set([...splitList(record.taggedIds), ...ownership.marked])];
+  const ids = [...new Set([...splitList(record.taggedIds), ...ownership.claimed])];
   const untagged = ids.filter((id) => !ownership.isTagged(id));
   if (untagged.length > 0)
     return drifted(`${key} is missing from ${someOf(untagged)}`, `${REPAIR} Drop any id that no longer exists.`);
-  const lost = record.markedCount - ownership.marked.length;
+  const lost = record.markedCount - ownership.claimed.length;
   if (lost > 0) return drifted(`${lost} of ${record.markedCount} resources lost this deployment's marker tag`);
   return ok(`${key} is on all ${ids.length}`);
 }

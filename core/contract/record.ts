@@ -31,7 +31,7 @@ export const DeploymentRecord = z.object({
   tokenRotationDays: z.coerce.number(),
   tokenRenewal: z.stringbool(),
   monitoring: z.stringbool(),
-  /** The first tagged ids; the rest are found by their markers and checked against the count. */
+  /** The first tagged ids; the rest are found by their ownership tags and checked against the count. */
   taggedIds: z.string(),
   markedCount: z.coerce.number(),
   amiType: z.string(),

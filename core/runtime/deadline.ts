@@ -5,7 +5,7 @@ const FIRST_DELAY_MS = 400;
 const LONGEST_DELAY_MS = 15_000;
 
 /** How long a kind of failure is worth retrying. */
-export const RETRY_BUDGET_MS = { none: 0, blip: 3_000, newPermission: 20_000, outage: 45_000, rateLimit: Infinity };
+export const RETRY_BUDGET_MS = { none: 0, blip: 3_000, newPermission: 20_000, outage: 45_000, unlimited: Infinity };
 
 /** The time that a run has left. Every call and every retry goes through it, so nothing outlasts it. */
 export class Deadline {
@@ -39,8 +39,8 @@ export class Deadline {
     }
   }
 
-  /** Tries again while `patience` gives the failure more time than has been spent on its kind. */
-  retry<T>(run: () => Promise<T>, patience: (error: unknown) => number): Promise<T> {
+  /** Retries for as long as `budgetFor` allows for the failure. Time spent under an unlimited budget does not count. */
+  retry<T>(run: () => Promise<T>, budgetFor: (error: unknown) => number): Promise<T> {
     let since = Date.now();
     return backOff(run, {
       numOfAttempts: Infinity,
@@ -48,25 +48,25 @@ export class Deadline {
       maxDelay: LONGEST_DELAY_MS,
       jitter: 'full',
       retry: (error, attempt) => {
-        const allowed = patience(error);
-        if (allowed === RETRY_BUDGET_MS.rateLimit) since = Date.now();
+        const allowed = budgetFor(error);
+        if (allowed === RETRY_BUDGET_MS.unlimited) since = Date.now();
         const nextDelay = Math.min(FIRST_DELAY_MS * 2 ** attempt, LONGEST_DELAY_MS);
         return allowed > 0 && Date.now() - since < allowed && nextDelay < this.remainingMs;
       },
     });
   }
 
-  /** Reads until `isSettled`, for AWS's eventually consistent reads, and gives the last reading either way. */
-  async pollUntil<T>(read: () => Promise<T>, isSettled: (reading: T) => boolean): Promise<T> {
-    const unsettled = new Error('not settled');
+  /** Repeats an eventually consistent read for a few seconds, until `isDone`. Returns the last result either way. */
+  async pollUntil<T>(read: () => Promise<T>, isDone: (reading: T) => boolean): Promise<T> {
+    const notYet = new Error('not yet');
     let reading!: T;
     const attempt = async (): Promise<void> => {
       reading = await read();
-      if (!isSettled(reading)) throw unsettled;
+      if (!isDone(reading)) throw notYet;
     };
-    await this.retry(attempt, (error) => (error === unsettled ? RETRY_BUDGET_MS.blip : RETRY_BUDGET_MS.none)).catch(
+    await this.retry(attempt, (error) => (error === notYet ? RETRY_BUDGET_MS.blip : RETRY_BUDGET_MS.none)).catch(
       (error) => {
-        if (error !== unsettled) throw error;
+        if (error !== notYet) throw error;
       },
     );
     return reading;

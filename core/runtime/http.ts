@@ -3,7 +3,7 @@ import type { Route } from './proxy';
 
 const MAX_REPLY_BYTES = 20_000_000;
 
-/** One HTTP exchange with any status, as text. It never follows a redirect, which would carry the key elsewhere. */
+/** Sends one request and returns the reply as text, whatever its status. It never follows a redirect, which would carry the key elsewhere. */
 export function exchange(
   url: string,
   route: Route | undefined,

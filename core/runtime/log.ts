@@ -2,7 +2,7 @@ import { hideKeys } from '../errors';
 
 type Level = 'INFO' | 'WARN' | 'ERROR';
 
-/** JSON log lines, and the one place that knows which texts must never be shown. */
+/** Writes JSON log lines, and remembers every secret that the run has read so that it can redact them. */
 export class Log {
   readonly warnings: string[] = [];
   private readonly secrets = new Set<string>();

@@ -1,3 +1,4 @@
+import { once } from 'es-toolkit';
 import { splitList } from '../contract/record';
 import type { Environment } from '../contract/resources';
 import { DEFAULT_HARNESS_ENDPOINT } from '../schema/options';
@@ -13,9 +14,9 @@ export interface Session {
   readonly route?: Route;
   readonly keySecret: string;
   readonly harnessEndpoint: string;
-  /** The function leaves these to its environment. */
+  /** Empty in the function, where the SDK reads both from the environment. */
   readonly aws: { readonly region?: string; readonly profile?: string };
-  /** The function waits out an outage, or a denial while its role is new. A person would rather hear at once. */
+  /** True in the function, which waits out an outage or a new role's delay. The command line reports them at once. */
   readonly isUnattended: boolean;
   /** Awaited before each Harness call, to stay within the rate limit when checking many clusters. */
   readonly pace?: () => Promise<void>;
@@ -30,10 +31,9 @@ export function harnessSettings(environment: Partial<Environment>): Pick<Session
 
 export function functionSession(environment: Partial<Environment>, log: Log, allowedMs: number): Session {
   const proxy = environment.PROXY_URL?.trim();
-  // Built on first use: a bad proxy URL must become a failure that CloudFormation hears of.
-  const route: Route | undefined = proxy
-    ? (host) => routeThrough(proxy, splitList(environment.PROXY_BYPASS ?? ''))(host)
-    : undefined;
+  // Built on first use, so that a bad proxy URL fails inside the handler and CloudFormation gets a response.
+  const proxyRoute = once(() => routeThrough(proxy ?? '', splitList(environment.PROXY_BYPASS ?? '')));
+  const route: Route | undefined = proxy ? (host) => proxyRoute()(host) : undefined;
   return {
     deadline: new Deadline(allowedMs),
     log,

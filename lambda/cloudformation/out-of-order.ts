@@ -1,27 +1,31 @@
+import { isIssuedPhysicalId } from '../../core/contract/physical-ids';
 import { messageOf } from '../../core/errors';
 import { Deadline } from '../../core/runtime/deadline';
 import type { Session } from '../../core/runtime/session';
-import type { Request } from './resource';
+import type { ResourceRequest } from './resource';
 
-// Events are asynchronous, so one can arrive after the stack has moved on. The stack itself says where it is.
+// CloudFormation invokes the function asynchronously, so an event can arrive after the stack has moved on.
+// These checks ask CloudFormation for the resource's present status.
 
 const MAX_MS = 5_000;
 
-/** The form of every id that a successful create gives to a resource that makes something. */
-const isIssued = (physicalId = ''): boolean => /^[a-z]+\d+\|/.test(physicalId);
-
-/** When a neighbour fails, the delete can overtake a running create, and nothing would remove what that makes next. */
-export async function isAbandoned(session: Session, request: Request): Promise<boolean> {
-  const { status = '' } = await standing(session, request);
+/** When another resource fails, CloudFormation can delete this one while its create still runs, and sends no second delete. */
+export async function isAbandoned(session: Session, request: ResourceRequest): Promise<boolean> {
+  const { status = '' } = await resourceStatus(session, request);
   return /^(CREATE_FAILED|DELETE_(IN_PROGRESS|COMPLETE|FAILED))$/.test(status);
 }
 
-/** The delete of a failed create finds things by their marks, which a later create that succeeded now shares. */
-export async function isSuperseded(session: Session, request: Request): Promise<boolean> {
-  return !isIssued(request.physicalId) && isIssued((await standing(session, request)).physicalId);
+/** The delete of a failed create goes by ownership tags, so if it came late it would remove what a later create made. */
+export async function isSuperseded(session: Session, request: ResourceRequest): Promise<boolean> {
+  return (
+    !isIssuedPhysicalId(request.physicalId) && isIssuedPhysicalId((await resourceStatus(session, request)).physicalId)
+  );
 }
 
-async function standing(session: Session, request: Request): Promise<{ status?: string; physicalId?: string }> {
+async function resourceStatus(
+  session: Session,
+  request: ResourceRequest,
+): Promise<{ status?: string; physicalId?: string }> {
   const { describeResource } = await import('../../core/aws/stacks');
   const brief = {
     ...session,

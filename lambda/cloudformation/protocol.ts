@@ -5,8 +5,8 @@ import { Deadline } from '../../core/runtime/deadline';
 import type { Log } from '../../core/runtime/log';
 import { type Session, functionSession } from '../../core/runtime/session';
 import { isAbandoned, isSuperseded } from './out-of-order';
-import type { Given, Request, Resource, Result } from './resource';
-import { deliver, serialise } from './response';
+import type { ResourceProperties, ResourceRequest, ResourceHandler, ResourceResult } from './resource';
+import { sendResponse, serialize } from './response';
 
 const MAX_RESPONSE_MS = 60_000;
 
@@ -18,12 +18,12 @@ export interface CloudFormationEvent {
   readonly RequestId: string;
   readonly LogicalResourceId: string;
   readonly PhysicalResourceId?: string;
-  readonly ResourceProperties: Given<ResourceKind>;
-  readonly OldResourceProperties?: Given<ResourceKind>;
+  readonly ResourceProperties: ResourceProperties<ResourceKind>;
+  readonly OldResourceProperties?: ResourceProperties<ResourceKind>;
 }
 
 // Loaded on demand, so that an event pays only for the SDK clients that it uses.
-const HANDLERS: { [K in ResourceKind]: () => Promise<{ resource: Resource<K> }> } = {
+const HANDLERS: { [K in ResourceKind]: () => Promise<{ handler: ResourceHandler<K> }> } = {
   preflight: () => import('../resources/preflight'),
   tags: () => import('../resources/tags'),
   tagKeeper: () => import('../resources/tag-keeper'),
@@ -34,15 +34,15 @@ const HANDLERS: { [K in ResourceKind]: () => Promise<{ resource: Resource<K> }> 
   guard: () => import('../resources/guard'),
 };
 
-/** Does the work within the time left, keeping some back, and answers whatever happens. */
+/** Runs the resource's handler, and always responds to CloudFormation. Part of the time is reserved for the response. */
 export async function handleEvent(event: CloudFormationEvent, remainingMs: number, log: Log): Promise<void> {
-  const whole = new Deadline(remainingMs - 200);
+  const responseDeadline = new Deadline(remainingMs - 200);
   const session = functionSession(process.env, log, remainingMs - Math.min(MAX_RESPONSE_MS, remainingMs / 3));
   const { RequestType, ResourceType, StackId, RequestId, LogicalResourceId } = event;
   log.conceal(event.ResponseURL);
   log.info('Request', { RequestType, ResourceType, LogicalResourceId, RequestId });
 
-  const request: Request = {
+  const request: ResourceRequest = {
     requestId: RequestId,
     stackId: StackId,
     logicalId: LogicalResourceId,
@@ -51,55 +51,55 @@ export async function handleEvent(event: CloudFormationEvent, remainingMs: numbe
     oldProperties: event.OldResourceProperties,
   };
   const echo = { StackId, RequestId, LogicalResourceId };
-  let resource: Resource | undefined;
+  let handler: ResourceHandler | undefined;
   let body: string;
   try {
-    resource = await load(ResourceType);
-    const { physicalId, data } = await perform(RequestType, resource, session, request);
-    body = serialise(
+    handler = await load(ResourceType);
+    const { physicalId, data } = await perform(RequestType, handler, session, request);
+    body = serialize(
       { Status: 'SUCCESS', PhysicalResourceId: physicalId, ...echo, Data: data },
       log.redact(log.warnings.join(' ')),
     );
   } catch (error) {
     const reason = log.redact(reasonFor(error));
     log.error(reason, error instanceof UserError ? {} : { stack: (error as Error | undefined)?.stack });
-    // Another id would be read as a replacement, and what the incoming one stands for would be deleted.
+    // CloudFormation would read a different ID as a replacement, and delete what the incoming one stands for.
     const PhysicalResourceId = request.physicalId || failedCreatePhysicalId(RequestId);
-    body = serialise(
+    body = serialize(
       { Status: 'FAILED', PhysicalResourceId, ...echo },
       reason,
-      adviceFor(RequestType, resource, request),
+      adviceFor(RequestType, handler, request),
     );
   }
-  await deliver(event.ResponseURL, body, whole, session.route).catch((error) =>
+  await sendResponse(event.ResponseURL, body, responseDeadline, session.route).catch((error) =>
     Promise.reject(new Error(log.redact(messageOf(error)))),
   );
   log.info('Answered', { RequestId });
 }
 
-async function load(type: string): Promise<Resource> {
+async function load(type: string): Promise<ResourceHandler> {
   const kind = (Object.keys(RESOURCES) as ResourceKind[]).find((known) => RESOURCES[known].type === type);
   if (!kind) throw new UserError(`This function does not serve ${type}. Deploy the template that came with it.`);
-  return (await HANDLERS[kind]()).resource as Resource;
+  return (await HANDLERS[kind]()).handler as ResourceHandler;
 }
 
 async function perform(
   type: CloudFormationEvent['RequestType'],
-  resource: Resource,
+  handler: ResourceHandler,
   session: Session,
-  request: Request,
-): Promise<Result> {
+  request: ResourceRequest,
+): Promise<ResourceResult> {
   if (type === 'Delete') {
-    if (!(resource.remains && (await isSuperseded(session, request)))) await resource.delete?.(session, request);
+    if (!(handler.leftovers && (await isSuperseded(session, request)))) await handler.delete?.(session, request);
     return { physicalId: request.physicalId };
   }
-  let result: Result | undefined;
+  let result: ResourceResult | undefined;
   try {
-    return (result = await resource.put(session, request));
+    return (result = await handler.createOrUpdate(session, request));
   } finally {
-    if (type === 'Create' && resource.remains && (await isAbandoned(session, request))) {
+    if (type === 'Create' && handler.leftovers && (await isAbandoned(session, request))) {
       session.log.warn('CloudFormation gave up on this create while it ran, so it is being undone.');
-      await resource.delete?.(session, { ...request, physicalId: result?.physicalId ?? '' });
+      await handler.delete?.(session, { ...request, physicalId: result?.physicalId ?? '' });
     }
   }
 }
@@ -109,17 +109,21 @@ function reasonFor(error: unknown): string {
   return `Unexpected failure: ${messageOf(error)}. The function's log has the details; please report it.`;
 }
 
-function adviceFor(type: CloudFormationEvent['RequestType'], resource: Resource | undefined, request: Request): string {
+function adviceFor(
+  type: CloudFormationEvent['RequestType'],
+  handler: ResourceHandler | undefined,
+  request: ResourceRequest,
+): string {
   const stack = `--stack-name ${request.stackId.split('/')[1]}`;
   if (type === 'Update') {
     return `If the stack stops in UPDATE_ROLLBACK_FAILED, fix this and run "aws cloudformation continue-update-rollback ${stack}".`;
   }
   if (type === 'Create') return '';
-  let remains = '';
+  let leftovers = '';
   try {
-    remains = resource?.remains ? `What may remain: ${resource.remains(request)}. ` : '';
+    leftovers = handler?.leftovers ? `What may remain: ${handler.leftovers(request)}. ` : '';
   } catch {
-    // Properties too broken to describe must not cost CloudFormation its answer.
+    // CloudFormation must get its response even if the properties are too broken to describe.
   }
-  return `${remains}Then delete the stack again, or let this go with "aws cloudformation delete-stack ${stack} --retain-resources ${request.logicalId}".`;
+  return `${leftovers}Then delete the stack again, or let this go with "aws cloudformation delete-stack ${stack} --retain-resources ${request.logicalId}".`;
 }

@@ -11,31 +11,34 @@ import type { Session } from '../../core/runtime/session';
 import { OPTIONS, type Options } from '../../core/schema/options';
 import { readFields } from '../../core/schema/read-fields';
 
-export type Given<K extends ResourceKind> = PropertiesOf<K> & { readonly Format?: string; readonly Options?: unknown };
+export type ResourceProperties<K extends ResourceKind> = PropertiesOf<K> & {
+  readonly Format?: string;
+  readonly Options?: unknown;
+};
 
-/** An event, without the response URL: whoever holds that can answer for us. */
-export interface Request<K extends ResourceKind = ResourceKind> {
+/** A CloudFormation event without its response URL, which must stay secret: whoever has it can respond in our place. */
+export interface ResourceRequest<K extends ResourceKind = ResourceKind> {
   readonly requestId: string;
   readonly stackId: string;
   readonly logicalId: string;
   /** Blank in a create. In a delete it may be one that we never issued. */
   readonly physicalId: string;
-  readonly properties: Given<K>;
-  readonly oldProperties?: Given<K>;
+  readonly properties: ResourceProperties<K>;
+  readonly oldProperties?: ResourceProperties<K>;
 }
 
-export interface Result<K extends ResourceKind = ResourceKind> {
+export interface ResourceResult<K extends ResourceKind = ResourceKind> {
   readonly physicalId: string;
   readonly data?: Partial<Record<AttributeOf<K>, string>>;
 }
 
-export interface Resource<K extends ResourceKind = ResourceKind> {
-  /** Serves a create and an update alike: it converges on the properties. */
-  put(session: Session, request: Request<K>): Promise<Result<K>>;
+export interface ResourceHandler<K extends ResourceKind = ResourceKind> {
+  /** Makes what exists match the properties. It may run twice for one event, so it must be safe to repeat. */
+  createOrUpdate(session: Session, request: ResourceRequest<K>): Promise<ResourceResult<K>>;
   /** Left out when the resource leaves nothing to remove. */
-  delete?(session: Session, request: Request<K>): Promise<void>;
-  /** What a failed delete leaves. Only resources that make something outside the stack have it. */
-  remains?(request: Request<K>): string;
+  delete?(session: Session, request: ResourceRequest<K>): Promise<void>;
+  /** Names what a failed delete leaves behind. Only a resource that creates something outside the stack has this. */
+  leftovers?(request: ResourceRequest<K>): string;
 }
 
 type OptionsOf<K extends ResourceKind> = Pick<Options, OptionKeyOf<K>>;
@@ -48,11 +51,11 @@ export function optionsOf<K extends ResourceKind>(
   return readFields(pick(OPTIONS, optionKeysOf(kind)), properties?.Options).values as unknown as OptionsOf<K>;
 }
 
-export function deploymentOf(request: Request<'credential' | 'orchestrator' | 'tags'>): Deployment {
+export function deploymentOf(request: ResourceRequest<'credential' | 'orchestrator' | 'tags'>): Deployment {
   const { cluster_name: clusterName } = optionsOf('credential', request.properties);
   return { clusterName, stackId: request.stackId, tokenSecretArn: request.properties.TokenSecretArn };
 }
 
-export function regionOf(request: Request): string {
+export function regionOf(request: ResourceRequest): string {
   return request.stackId.split(':')[3] ?? '';
 }

@@ -1,10 +1,9 @@
+import { GUARD_PHYSICAL_ID } from '../../core/contract/physical-ids';
 import { UserError, someOf } from '../../core/errors';
 import type { Session } from '../../core/runtime/session';
-import { type Request, type Resource, optionsOf } from '../cloudformation/resource';
+import { type ResourceHandler, type ResourceRequest, optionsOf } from '../cloudformation/resource';
 
-const ID = 'guard1';
-
-async function refuseWhileNodesRun(session: Session, { properties }: Request<'guard'>): Promise<void> {
+async function refuseWhileNodesRun(session: Session, { properties }: ResourceRequest<'guard'>): Promise<void> {
   const [{ instancesUsing }, { profilesOfRole }] = await Promise.all([
     import('../../core/aws/ec2'),
     import('../../core/aws/iam'),
@@ -20,12 +19,12 @@ async function refuseWhileNodesRun(session: Session, { properties }: Request<'gu
   );
 }
 
-/** Depends on everything of ours, so it is deleted first and its failure keeps the rest. */
-export const resource: Resource<'guard'> = {
-  put: async () => ({ physicalId: ID }),
+/** The teardown guard depends on all our other resources, so CloudFormation deletes it first and stops if that fails. */
+export const handler: ResourceHandler<'guard'> = {
+  createOrUpdate: async () => ({ physicalId: GUARD_PHYSICAL_ID }),
 
   async delete(session, request) {
-    if (request.physicalId !== ID) return;
+    if (request.physicalId !== GUARD_PHYSICAL_ID) return;
     try {
       await refuseWhileNodesRun(session, request);
     } catch (error) {

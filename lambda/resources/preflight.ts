@@ -8,23 +8,22 @@ import { publishMetrics } from '../../core/runtime/metrics';
 import { DERIVED } from '../../core/schema/derived';
 import { type Options, readOptions } from '../../core/schema/options';
 import { readSavings } from '../../core/schema/savings';
-import type { Resource, Result } from '../cloudformation/resource';
+import type { ResourceHandler, ResourceResult } from '../cloudformation/resource';
 
-/** The preflight, and what it discovers. It changes nothing, so a delete has nothing to do. */
-export const resource: Resource<'preflight'> = {
-  async put(session, { physicalId, stackId, properties, oldProperties }) {
+/** Runs the preflight checks and returns what they discover. It changes nothing, so a delete has nothing to do. */
+export const handler: ResourceHandler<'preflight'> = {
+  async createOrUpdate(session, { physicalId, stackId, properties, oldProperties }) {
     const { values: options, problems } = readOptions(properties.Options);
     const savings = readSavings(properties.Savings);
     const inputs = allInputs(options, savings.values, properties.Format ?? '1');
-    const settled = decodePreflightState(physicalId);
-    // These very properties were accepted before, so this is the rollback of a refused update. It must not fail.
-    if (settled?.allInputs === inputs && problems.length + savings.problems.length === 0)
-      return resultOf(settled, options);
+    const state = decodePreflightState(physicalId);
+    // These properties were accepted before, so this is the rollback of a refused update, which must not fail.
+    if (state?.allInputs === inputs && problems.length + savings.problems.length === 0) return resultOf(state, options);
 
     refuseIfAny([...problems, ...savings.problems]);
     const old = oldProperties && readOptions(oldProperties.Options).values;
     const deployment = { clusterName: options.cluster_name, stackId, tokenSecretArn: properties.TokenSecretArn };
-    const found = await preflight(session, { deployment, options, old, settled });
+    const found = await preflight(session, { deployment, options, old, state });
     // Without a first heartbeat, the alarm on a missing one would fire before the first daily run.
     // It is dated an hour back, as an alarm that spans days sees only whole hours.
     if (options.monitoring && !old?.monitoring)
@@ -33,17 +32,17 @@ export const resource: Resource<'preflight'> = {
   },
 };
 
-function resultOf(settled: PreflightState, options: Options): Result<'preflight'> {
-  const { ami = '', version = '' } = settled.pins[0] ?? {};
+function resultOf(state: PreflightState, options: Options): ResourceResult<'preflight'> {
+  const { ami = '', version = '' } = state.pins[0] ?? {};
   return {
-    physicalId: encodePreflightState(settled),
+    physicalId: encodePreflightState(state),
     data: {
-      HarnessAccountId: settled.accountId,
-      ConnectorId: settled.connectorId,
+      HarnessAccountId: state.accountId,
+      ConnectorId: state.connectorId,
       OrchestratorName: orchestratorName(options),
-      ClusterEndpoint: settled.endpoint,
-      OidcProviderArn: settled.oidcArn,
-      OidcIssuer: settled.oidcArn.split(':oidc-provider/')[1] ?? '',
+      ClusterEndpoint: state.endpoint,
+      OidcProviderArn: state.oidcArn,
+      OidcIssuer: state.oidcArn.split(':oidc-provider/')[1] ?? '',
       PinnedAmi: ami,
       PinnedAmiVersion: version,
       ...mapValues(DERIVED, ({ compute }) => compute(options)),

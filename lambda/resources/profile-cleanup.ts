@@ -6,23 +6,24 @@ import {
   removeRoleFromProfile,
   tagProfile,
 } from '../../core/aws/iam';
-import { digest } from '../../core/contract/digest';
-import { EMPTIED_FROM_TAG, clusterTagKey } from '../../core/contract/ownership';
-import { type Resource, optionsOf } from '../cloudformation/resource';
+import { clusterTagKey, emptiedProfileTag } from '../../core/contract/ownership';
+import { profileCleanupPhysicalId } from '../../core/contract/physical-ids';
+import { type ResourceHandler, optionsOf } from '../cloudformation/resource';
 
 /** IAM will not delete a role that is in an instance profile, and the controller makes profiles of its own. */
-export const resource: Resource<'profileCleanup'> = {
-  // A replaced role gets a new id here, so the old role is freed before it is deleted.
-  put: async (_session, { properties }) => ({ physicalId: `profiles1|${properties.NodeRoleName}` }),
+export const handler: ResourceHandler<'profileCleanup'> = {
+  createOrUpdate: async (_session, { properties }) => ({
+    physicalId: profileCleanupPhysicalId(properties.NodeRoleName),
+  }),
 
   async delete(session, { properties }) {
     const role = properties.NodeRoleName;
-    const mark = digest(16, role);
+    const emptied = emptiedProfileTag(role);
     const clusterTag = clusterTagKey(optionsOf('profileCleanup', properties).cluster_name);
     const profiles = (await profilesOfRole(session, role)).filter(({ name }) => name !== properties.InstanceProfile);
     for (const { name } of profiles) {
       const isControllers = (await profileTag(session, name, clusterTag)) === 'owned';
-      if (isControllers) await tagProfile(session, name, EMPTIED_FROM_TAG, mark);
+      if (isControllers) await tagProfile(session, name, emptied.key, emptied.value);
       await removeRoleFromProfile(session, name, role);
       if (isControllers) await deleteProfile(session, name);
       else
@@ -31,7 +32,7 @@ export const resource: Resource<'profileCleanup'> = {
         );
     }
     for (const name of await emptyProfiles(session)) {
-      if ((await profileTag(session, name, EMPTIED_FROM_TAG)) === mark) await deleteProfile(session, name);
+      if ((await profileTag(session, name, emptied.key)) === emptied.value) await deleteProfile(session, name);
     }
   },
 };

@@ -1,11 +1,11 @@
 import { AwsError } from '../../core/aws/call';
 import { createServiceLinkedRole, roleExists } from '../../core/aws/iam';
 import { SPOT_ROLE, SPOT_SERVICE } from '../../core/contract/names';
-import type { Resource } from '../cloudformation/resource';
+import type { ResourceHandler } from '../cloudformation/resource';
 
 /** Makes the Spot service-linked role if the account lacks it. The whole account shares it, so it is never deleted. */
-export const resource: Resource<'spotRole'> = {
-  async put(session) {
+export const handler: ResourceHandler<'spotRole'> = {
+  async createOrUpdate(session) {
     const exists = await roleExists(session, SPOT_ROLE).catch((error: unknown) => {
       if (!(error instanceof AwsError) || error.kind !== 'denied') throw error;
       session.log.warn(`Could not check for the role ${SPOT_ROLE}, which Spot nodes need: ${error.message}`);

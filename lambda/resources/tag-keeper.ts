@@ -1,15 +1,15 @@
 import { TagOwnership } from '../../core/aws/tag-ownership';
-import { digest } from '../../core/contract/digest';
 import { NATIVE } from '../../core/contract/ownership';
-import { type Resource, optionsOf } from '../cloudformation/resource';
+import { tagKeeperPhysicalId } from '../../core/contract/physical-ids';
+import { type ResourceHandler, optionsOf } from '../cloudformation/resource';
 
 /**
- * When CloudFormation takes a native tag back, in an update or its rollback, it does not know that a marker still
- * claims that tag. This resource is replaced whenever the native set changes, so that its delete runs in the
- * cleanup, after everything else, and puts such tags back.
+ * Re-adds a discovery tag that CloudFormation removed while another owner still needs it. CloudFormation removes a
+ * native tag in an update or its rollback without looking at ownership tags. This resource is replaced whenever the
+ * natively tagged resources change, so its delete runs in the cleanup phase, after that removal.
  */
-export const resource: Resource<'tagKeeper'> = {
-  put: async (_session, { properties }) => ({ physicalId: `keeper1|${digest(12, properties.Targets)}` }),
+export const handler: ResourceHandler<'tagKeeper'> = {
+  createOrUpdate: async (_session, { properties }) => ({ physicalId: tagKeeperPhysicalId(properties.Targets) }),
 
   async delete(session, { properties }) {
     const ownership = new TagOwnership(session, optionsOf('tagKeeper', properties).cluster_name, NATIVE);

@@ -5,17 +5,17 @@ import { tagsPhysicalId } from '../../core/contract/physical-ids';
 import { UserError, someOf } from '../../core/errors';
 import type { Session } from '../../core/runtime/session';
 import { listedIds } from '../../core/schema/options';
-import { type Request, type Resource, deploymentOf, optionsOf } from '../cloudformation/resource';
+import { type ResourceRequest, type ResourceHandler, deploymentOf, optionsOf } from '../cloudformation/resource';
 
-/** As many as fit in an answer beside the rest. */
+/** These limits keep the attributes within CloudFormation's 4,096 bytes for a response. */
 const MAX_IDS_RECORDED = 80;
 const MAX_AMIS_LISTED = 50;
 
-function ownerOf(request: Request<'tags'>): string {
+function ownerOf(request: ResourceRequest<'tags'>): string {
   return ownerId(deploymentOf(request));
 }
 
-async function observed(session: Session, request: Request<'tags'>): Promise<TagOwnership> {
+async function observed(session: Session, request: ResourceRequest<'tags'>): Promise<TagOwnership> {
   const ownership = new TagOwnership(session, deploymentOf(request).clusterName, ownerOf(request));
   await ownership.observe();
   return ownership;
@@ -26,9 +26,9 @@ async function clusterNetwork(session: Session, clusterName: string): Promise<st
   return networkOf(await describeCluster(session, clusterName));
 }
 
-/** The discovery tags on what the stack does not itself define. What to untag comes from the markers, not old properties. */
-export const resource: Resource<'tags'> = {
-  async put(session, request) {
+/** The discovery tags that CloudFormation cannot set itself. The ownership tags, not the old properties, say what to untag. */
+export const handler: ResourceHandler<'tags'> = {
+  async createOrUpdate(session, request) {
     const { PinnedAmi, NativeIds = [] } = request.properties;
     const options = optionsOf('tags', request.properties);
     const network = options.tag_cluster_network ? await clusterNetwork(session, options.cluster_name) : [];
@@ -37,7 +37,7 @@ export const resource: Resource<'tags'> = {
     );
 
     const ownership = await observed(session, request);
-    // Only as the option changes: a tag found later is someone else's, and a rollback must not remove it.
+    // Tags are taken over only in the update that changes the option. A tag that is found later is someone else's.
     if (options.own_adopted !== optionsOf('tags', request.oldProperties).own_adopted)
       await ownership.takeOver(options.own_adopted);
     const missing = await ownership.claim([...wanted]);
@@ -47,7 +47,7 @@ export const resource: Resource<'tags'> = {
       if (!request.oldProperties) throw new UserError(problem);
       session.log.warn(problem);
     }
-    await ownership.release(ownership.marked.filter((id) => !wanted.has(id)));
+    await ownership.release(ownership.claimed.filter((id) => !wanted.has(id)));
 
     const tagged = [...wanted].filter((id) => !missing.includes(id));
     return {
@@ -62,10 +62,10 @@ export const resource: Resource<'tags'> = {
 
   async delete(session, request) {
     const ownership = await observed(session, request);
-    await ownership.release(ownership.marked);
+    await ownership.release(ownership.claimed);
   },
 
-  remains(request) {
+  leftovers(request) {
     const { clusterName } = deploymentOf(request);
     return `the EC2 tags ${ownershipTagKey(clusterName, ownerOf(request))}, and ${discoveryTagKey(clusterName)} beside them`;
   },

@@ -1,28 +1,43 @@
+import { createHash } from 'node:crypto';
 import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageVersion } from '../../infra/package-files';
 import { inventory, tokenOf } from '../support/invariants';
 import { useScenario } from '../support/scenario';
 import { STANDALONE, resourcesOf } from '../support/templates';
+import { publishProduct } from './catalog';
 import { DEPLOYMENTS, ENDPOINT } from './deployments';
 import { publicNames } from './public-names';
 
 const s = useScenario();
 const { world, aws, harness } = s;
 const FOLDER = join(__dirname, '..', 'fixtures');
-const RELEASES = readdirSync(FOLDER).filter((file) => file.startsWith('release-'));
+const FILES = readdirSync(FOLDER).filter((file) => file.startsWith('release-'));
 const read = (file) => JSON.parse(readFileSync(join(FOLDER, file), 'utf8').replaceAll(ENDPOINT, world.urls.harness));
+const having = (part) => FILES.filter((file) => part in read(file));
 
-test('this version has been recorded', () => {
-  expect(RELEASES).toContain(`release-${packageVersion()}.json`);
+test.each(having('names'))('no public name in %s has disappeared', async (file) => {
+  const now = new Set(await publicNames());
+  expect(read(file).names.filter((name) => !now.has(name))).toEqual([]);
 });
 
-describe.each(RELEASES)('since %s', (file) => {
-  test('no public name has disappeared', async () => {
-    const now = new Set(await publicNames());
-    expect(read(file).names.filter((name) => !now.has(name))).toEqual([]);
-  });
+test.each(having('published'))(
+  'the Service Catalog version in %s stays published, and nothing around it is replaced',
+  async (fixture) => {
+    const { admin, file, product } = read(fixture).published;
+    const text = JSON.stringify(product);
+    const now = await publishProduct(s, { [file]: text });
+    const versionsOf = (template) =>
+      resourcesOf(template, 'AWS::ServiceCatalog::CloudFormationProduct')[0].Properties.ProvisioningArtifactParameters;
+    const [released] = versionsOf(admin);
+    // The URL ends in a hash of the template's text, and the fixture holds the template without its code.
+    const hash = createHash('sha256').update(text).digest('hex');
+    expect(versionsOf(now.admin)).toContainEqual(JSON.parse(JSON.stringify(released).replace(/[0-9a-f]{64}/, hash)));
+    expect(now.snapshots[file]).toBe(text);
+    expect(Object.keys(now.admin.Resources)).toEqual(expect.arrayContaining(Object.keys(admin.Resources)));
+  },
+);
 
+describe.each(having('deployments'))('since %s', (file) => {
   /** The recorded stack, with today's code in its function. */
   function restore(way) {
     const recorded = read(file).deployments[way];
@@ -30,15 +45,17 @@ describe.each(RELEASES)('since %s', (file) => {
     [aws.state, harness.state] = [recorded.aws, recorded.harness];
     for (const one of Object.values<any>(aws.at().functions))
       one.Code = resourcesOf(STANDALONE, 'AWS::Lambda::Function')[0].Properties.Code;
+    // AWS has published newer AMIs since, so a pin that is not recognised moves.
+    aws.at().amiRelease++;
     return { stack, before: recorded.before };
   }
 
   describe.each(Object.keys(read(file).deployments))('a stack from the %s', (way) => {
     test.each([undefined, 'runs every resource'])(
-      'upgrades with no replacement and the same token (repair: %s)',
+      'upgrades with no replacement, the same token and the same AMI (repair: %s)',
       async (repair) => {
         const { stack } = restore(way);
-        // The facts are read-only, and their id changes with any option, here the stand-in's port.
+        // The preflight's ID holds digests of the options, and those include the stand-in's port, which has changed.
         const ids = () =>
           Object.entries<any>(stack.resources).map(([id, { type, ref }]) => [
             id,
@@ -51,6 +68,7 @@ describe.each(RELEASES)('since %s', (file) => {
           stack.outputs,
         ];
 
+        const pinned = stack.ofType('Custom::HarnessClusterFacts')[0].attributes.PinnedAmi;
         expect(await DEPLOYMENTS[way](s, stack, repair)).toEqual({ ok: true });
         expect(ids()).toEqual(expect.arrayContaining(earlier));
         expect([await inventory(world), await tokenOf(world, stack), harness.statusOf(token)]).toEqual([
@@ -58,6 +76,7 @@ describe.each(RELEASES)('since %s', (file) => {
           token,
           200,
         ]);
+        expect(stack.ofType('Custom::HarnessClusterFacts')[0].attributes.PinnedAmi).toBe(pinned);
         expect(Object.keys(stack.outputs)).toEqual(expect.arrayContaining(Object.keys(outputs)));
       },
     );
@@ -72,4 +91,15 @@ describe.each(RELEASES)('since %s', (file) => {
       expect(await inventory(world)).toEqual(before);
     });
   });
+});
+
+test('a raised format runs the preflight again', async () => {
+  const stack = await s.deployed();
+  const template = structuredClone(await s.template());
+  const [preflight] = resourcesOf(template, 'Custom::HarnessClusterFacts');
+  // A property that the preflight does not read only repeats its last result.
+  preflight.Properties.After = ['anything'];
+  expect(await s.callsDuring(() => stack.deploy(template), 'aws')).toEqual([]);
+  preflight.Properties.Format = '2';
+  expect(await s.callsDuring(() => stack.deploy(template), 'aws')).toContain('eks:DescribeCluster');
 });

@@ -5,6 +5,7 @@ import { AmiType, ClusterOrchestrator } from '../../infra';
 import type { Stack } from '../stand-ins/stack/stack';
 import { IDS, type Scenario } from '../support/scenario';
 import { synthApp } from '../support/templates';
+import { publishProduct } from './catalog';
 
 const SETTINGS = {
   ami_type: 'AL2023_x86_64_STANDARD',
@@ -17,13 +18,19 @@ const SETTINGS = {
   node_pools: ['default'],
 };
 
-/** A program for each way in, using every kind of resource between them. Only add to these: released fixtures came from them. */
+/** A program for each route. Released fixtures were recorded from these, so never change one; only add. */
 export const DEPLOYMENTS: Record<
   string,
   (s: Scenario, stack: Stack, repair?: string) => Promise<{ ok: boolean; reason?: string }>
 > = {
   'config file': (s, stack, repair) => s.deploy(stack, { ...SETTINGS, repair }),
   template: (s, stack, repair) => s.deployStandalone(stack, { ...SETTINGS, repair }),
+  async 'Service Catalog'(s, stack, repair) {
+    const { product } = await publishProduct(s);
+    const fixed = { harness_api_key_secret: undefined, harness_endpoint: undefined };
+    const chosen = { ami_type: 'AL2023_x86_64_STANDARD', token_rotation_days: 30, savings: { spot_percent: 80 } };
+    return stack.deploy(product, s.parameters({ ...fixed, ...chosen, repair }));
+  },
   async construct({ world }, stack, repair) {
     const [template] = await synthApp((app) => {
       const host = new CdkStack(app, 'Host');

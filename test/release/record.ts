@@ -5,10 +5,11 @@ import { packageVersion } from '../../infra/package-files';
 import { inventory } from '../support/invariants';
 import { ROOT } from '../support/native';
 import { IDS, Scenario } from '../support/scenario';
+import { LAUNCHED_STACK, publishProduct } from './catalog';
 import { DEPLOYMENTS, ENDPOINT } from './deployments';
 import { publicNames } from './public-names';
 
-/** Writes this release's fixture: its public names, and what each way in deploys. Its keys and tokens are the stand-in's. */
+/** Writes this release's fixture: its public names, and what each route deploys. Its keys and tokens are the stand-in's. */
 async function record() {
   const s = new Scenario();
   const { world } = s;
@@ -18,7 +19,7 @@ async function record() {
     await s.reset();
     await s.aws.setTag(IDS[1], 'harness.io/dev', 'owned');
     const before = await inventory(world);
-    const stack = world.stack();
+    const stack = world.stack(way === 'Service Catalog' ? LAUNCHED_STACK : undefined);
     if (!(await deploy(s, stack)).ok || !(await world.lambda.rotate(stack)).ok)
       throw new Error(`The ${way} did not deploy.`);
     const { id, resources, outputs } = stack;
@@ -29,12 +30,14 @@ async function record() {
       harness: s.harness.state,
     });
   }
+  const { admin, file, product } = await publishProduct(s);
   world.close();
   const withoutCode = (key, value) => (key === 'Code' ? undefined : value);
-  const text = JSON.stringify({ names: await publicNames(), deployments }, withoutCode, 1).replaceAll(
-    world.urls.harness,
-    ENDPOINT,
-  );
+  const text = JSON.stringify(
+    { names: await publicNames(), deployments, published: { admin, file, product } },
+    withoutCode,
+    1,
+  ).replaceAll(world.urls.harness, ENDPOINT);
   writeFileSync(join(ROOT, 'test', 'fixtures', `release-${packageVersion()}.json`), `${text}\n`, { flag: 'wx' });
 }
 

@@ -9,7 +9,7 @@ export class Checklist {
 
   constructor(private readonly session: Session) {}
 
-  /** For something that the deployment cannot do without. */
+  /** Runs a step whose result the deployment needs. Any failure is a problem. */
   async need<T>(check: () => Promise<T>): Promise<T | undefined> {
     try {
       return await check();
@@ -20,7 +20,7 @@ export class Checklist {
     }
   }
 
-  /** For a check alone: not being allowed to make it is only a warning. */
+  /** Runs a step that only checks. If IAM or Harness denies its call, that is a warning and not a problem. */
   verify<T>(what: string, check: () => Promise<T>): Promise<T | undefined> {
     return this.need(() =>
       check().catch((error: unknown) => {

@@ -94,7 +94,7 @@ export async function oidcProviderOf(
   return arn;
 }
 
-/** A moved AMI tag replaces every node, so only the inputs that name an AMI can move it; a cluster upgrade cannot. */
+/** Moving the AMI tag replaces every node, so only the options that choose an AMI move it. A cluster upgrade does not. */
 export async function pinAmi(
   session: Session,
   options: Options,

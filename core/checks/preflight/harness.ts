@@ -4,64 +4,62 @@ import type { PreflightState } from '../../contract/preflight-state';
 import { UserError } from '../../errors';
 import { connect } from '../../harness/api/connect';
 import { couldBeIdentifier, resolveConnector } from '../../harness/api/connectors';
-import { type Identity, listOrchestrators } from '../../harness/api/orchestrators';
-import { isMarked } from '../../harness/objects/orchestrator-marks';
-import { adoptable, checkAdoption, lookalikesOf, rivalError, servesCluster } from '../../harness/objects/rivals';
+import { getOrchestrator, listOrchestrators, readSimilar } from '../../harness/api/orchestrators';
 import { ServiceAccount } from '../../harness/objects/service-account';
+import { checkAdoption, nothingToAdoptError, refuseConflict } from '../../harness/orchestrator-plan';
 import { allSettledOrThrow } from '../../runtime/deadline';
 import type { Session } from '../../runtime/session';
 import type { Options } from '../../schema/options';
 import type { Checklist } from './checklist';
 
-export interface HarnessQuestion {
+export interface HarnessPreflight {
   readonly options: Options;
   readonly deployment: Deployment;
-  readonly settled?: PreflightState;
+  readonly state?: PreflightState;
   readonly endpoint: Promise<string | undefined>;
 }
 
 export async function checkHarness(
   session: Session,
   list: Checklist,
-  question: HarnessQuestion,
+  given: HarnessPreflight,
 ): Promise<Pick<PreflightState, 'accountId' | 'connectorId'> | undefined> {
-  const { options, settled } = question;
-  if (settled && (options.harness_account_id ?? settled.accountId) !== settled.accountId) {
+  const { options, state } = given;
+  if (state && (options.harness_account_id ?? state.accountId) !== state.accountId) {
     throw new UserError(
-      `harness_account_id: the account cannot change from ${settled.accountId}. Put it back; to move, delete this deployment and make a new one.`,
+      `harness_account_id: the account cannot change from ${state.accountId}. Put it back; to move, delete this deployment and make a new one.`,
     );
   }
-  const harness = await connect(session, options.harness_account_id ?? settled?.accountId);
+  const harness = await connect(session, options.harness_account_id ?? state?.accountId);
   const typed = options.ccm_k8s_connector_id;
   const resolve = (): Promise<string> => resolveConnector(harness, typed);
-  const [resolved, records, marks, endpoint = ''] = await allSettledOrThrow([
+  const [resolved, listed, account, endpoint = ''] = await allSettledOrThrow([
     couldBeIdentifier(typed) ? list.verify('the connector', resolve) : list.need(resolve),
     list.verify('for other orchestrators', () => listOrchestrators(harness)),
-    // Not a mere check: a key that cannot read the marks could not undo a failed create either.
-    list.need(() => new ServiceAccount(harness, question.deployment).observe()),
-    question.endpoint,
+    // This read must succeed, because a key that cannot read ownership tags could not undo a failed create.
+    list.need(() => new ServiceAccount(harness, given.deployment).observe()),
+    given.endpoint,
   ]);
-  const identity: Identity = { name: orchestratorName(options), connectorId: resolved ?? typed, endpoint };
+  const identity = {
+    name: orchestratorName(options),
+    connectorId: resolved ?? typed,
+    connectorAsTyped: typed,
+    endpoint,
+  };
 
-  if (options.adopt_orchestrator_id) {
-    const id = options.adopt_orchestrator_id;
+  const adoptId = options.adopt_orchestrator_id;
+  if (adoptId) {
     if (endpoint)
-      await list.verify('the orchestrator to adopt', async () =>
-        checkAdoption(await adoptable(harness, id), identity, typed),
-      );
-  } else if (records && identity.connectorId !== settled?.connectorId) {
+      await list.verify('the orchestrator to adopt', async () => {
+        const orchestrator = await getOrchestrator(harness, adoptId);
+        if (!orchestrator) throw nothingToAdoptError(adoptId, harness.accountId);
+        checkAdoption(orchestrator, identity);
+      });
+  } else if (listed && identity.connectorId !== state?.connectorId) {
     await list.verify('for other orchestrators', async () => {
-      // The Terraform module passes the connector on as it was typed, even a name.
-      const alike = [
-        ...records.filter((record) => record.k8s_connector_id === typed),
-        ...(await lookalikesOf(harness, identity, records)),
-      ];
-      const isRival = (record: (typeof alike)[number]): boolean =>
-        record.k8s_connector_id === typed || servesCluster(record, identity);
-      const rival = alike.find(
-        (record) => isRival(record) && !isMarked(marks, record) && record.k8s_connector_id !== settled?.connectorId,
-      );
-      if (rival) throw rivalError(rival);
+      // The orchestrator on the earlier connector is the one that this update replaces.
+      const others = listed.filter(({ k8s_connector_id }) => k8s_connector_id !== state?.connectorId);
+      refuseConflict(await readSimilar(harness, identity, others), identity, account?.state);
     });
   }
   return resolved || couldBeIdentifier(typed)

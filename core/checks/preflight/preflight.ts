@@ -14,26 +14,26 @@ import { checkHarness } from './harness';
 export interface Change {
   readonly deployment: Deployment;
   readonly options: Options;
-  /** Both are absent in a create. */
+  /** The options before this update, and what the preflight last accepted. Both are absent in a create. */
   readonly old?: Options;
-  readonly settled?: PreflightState;
+  readonly state?: PreflightState;
 }
 
-/** Reads only. It discovers what was left out, and refuses with every problem that it finds. */
+/** Discovers the options that were left out, and throws with every problem that it finds. It writes nothing. */
 export async function preflight(session: Session, change: Change): Promise<Omit<PreflightState, 'allInputs'>> {
-  const { options, old, settled } = change;
+  const { options, old, state } = change;
   refuseUnsafe(change);
   const list = new Checklist(session);
   const cluster = findCluster(session, list, options);
   const endpoint = cluster.then((found) => list.need(async () => endpointOf(session, options, found)));
-  const skipsHarness = settled?.harnessInputs === harnessInputs(options);
+  const skipsHarness = state?.harnessInputs === harnessInputs(options);
 
   const [harness, oidcArn = '', pins = []] = await allSettledOrThrow([
-    skipsHarness ? settled : list.need(() => checkHarness(session, list, { ...change, endpoint })),
+    skipsHarness ? state : list.need(() => checkHarness(session, list, { ...change, endpoint })),
     cluster.then((found) => list.need(() => oidcProviderOf(session, list, options, found))),
     cluster.then(async (found) => {
       await list.need(async () => checkAccessEntry(options, old, found));
-      const pinned = await list.need(() => pinAmi(session, options, found, settled?.pins ?? []));
+      const pinned = await list.need(() => pinAmi(session, options, found, state?.pins ?? []));
       const discovered = [...(options.tag_cluster_network ? networkOf(found) : []), pinned?.[0]?.ami];
       await list.verify('the subnets, security groups and AMIs', () => checkNewIds(session, change, discovered));
       return pinned;
@@ -41,13 +41,13 @@ export async function preflight(session: Session, change: Change): Promise<Omit<
     endpoint,
   ]);
   const found = await endpoint;
-  const isSameEndpoint = sameEndpoint(found, settled?.endpoint);
-  if (settled && harness && found && list.problems.length === 0) {
-    refuseSilentReplacement(change, settled, [
-      ...(harness.connectorId === settled.connectorId
+  const isSameEndpoint = sameEndpoint(found, state?.endpoint);
+  if (state && harness && found && list.problems.length === 0) {
+    refuseSilentReplacement(change, state, [
+      ...(harness.connectorId === state.connectorId
         ? []
-        : [`the connector (${settled.connectorId} to ${harness.connectorId})`]),
-      ...(isSameEndpoint ? [] : [`the endpoint (${settled.endpoint} to ${found})`]),
+        : [`the connector (${state.connectorId} to ${harness.connectorId})`]),
+      ...(isSameEndpoint ? [] : [`the endpoint (${state.endpoint} to ${found})`]),
     ]);
   }
   refuseIfAny(list.problems);
@@ -55,7 +55,7 @@ export async function preflight(session: Session, change: Change): Promise<Omit<
     clusterName: options.cluster_name,
     accountId: harness!.accountId,
     connectorId: harness!.connectorId,
-    endpoint: isSameEndpoint ? settled!.endpoint : found!,
+    endpoint: isSameEndpoint ? state!.endpoint : found!,
     oidcArn,
     pins,
     harnessInputs: harnessInputs(options),
@@ -63,14 +63,14 @@ export async function preflight(session: Session, change: Change): Promise<Omit<
   };
 }
 
-function refuseUnsafe({ options, old, settled }: Change): void {
-  if (settled && options.cluster_name !== settled.clusterName) {
+function refuseUnsafe({ options, old, state }: Change): void {
+  if (state && options.cluster_name !== state.clusterName) {
     throw new UserError(
-      `cluster_name: this deployment serves ${quote(settled.clusterName)} and cannot move to ${quote(options.cluster_name)}. ` +
+      `cluster_name: this deployment serves ${quote(state.clusterName)} and cannot move to ${quote(options.cluster_name)}. ` +
         'Put the name back, and give the other cluster a new stack or construct.',
     );
   }
-  if (options.own_adopted && (!settled || adoptsAnother(options, old))) {
+  if (options.own_adopted && (!state || adoptsAnother(options, old))) {
     throw new UserError(
       'own_adopted: in the deploy that adopts, a rollback would then delete what was there before. Deploy without it, then set it.',
     );
@@ -81,8 +81,8 @@ function adoptsAnother(options: Options, old: Options | undefined): boolean {
   return options.adopt_orchestrator_id !== undefined && options.adopt_orchestrator_id !== old?.adopt_orchestrator_id;
 }
 
-function refuseSilentReplacement({ options, old }: Change, settled: PreflightState, changed: string[]): void {
-  if (changed.length === 0 || adoptsAnother(options, old) || orchestratorInputs(options) !== settled.orchestratorInputs)
+function refuseSilentReplacement({ options, old }: Change, state: PreflightState, changed: string[]): void {
+  if (changed.length === 0 || adoptsAnother(options, old) || orchestratorInputs(options) !== state.orchestratorInputs)
     return;
   throw new UserError(
     `Changing ${changed.join(' and ')} needs a new orchestrator, which loses its history and needs a new Helm run. ` +
@@ -92,8 +92,8 @@ function refuseSilentReplacement({ options, old }: Change, settled: PreflightSta
 
 /** Ids that were accepted before are not checked again: one deleted since must not block an unrelated update. */
 async function checkNewIds(session: Session, change: Change, discovered: (string | undefined)[]): Promise<void> {
-  const { deployment, options, old, settled } = change;
-  const accepted = new Set([...(old ? listedIds(old) : []), settled?.pins[0]?.ami]);
+  const { deployment, options, old, state } = change;
+  const accepted = new Set([...(old ? listedIds(old) : []), state?.pins[0]?.ami]);
   const ids = [...new Set([...listedIds(options), ...discovered])].filter(
     (id): id is string => Boolean(id) && !accepted.has(id),
   );

@@ -5,7 +5,7 @@ import type { Session } from '../../runtime/session';
 
 const MAX_TAGS = 50;
 
-/** Checks that each id exists, has room for the tag and its marker, and does not use the tag for something else. */
+/** Checks that each id exists, has room for the discovery and ownership tags, and does not use the tag for something else. */
 export async function checkTaggable(
   session: Session,
   ids: string[],

@@ -6,14 +6,16 @@ import type { Session } from '../../runtime/session';
 import { type Failure, HarnessError, failedWith } from './errors';
 import { type Outcome, outcomeOf } from './reply';
 
+type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+
 export interface Call<T> {
   readonly query?: Record<string, string>;
   readonly body?: object;
-  /** The payload of a success. Anything else is a failure, never "nothing there". */
+  /** The shape of a successful reply's payload. Any other reply is a failure, and never means that nothing is there. */
   readonly reply: z.ZodMiniType<T>;
   /** The permission to name when Harness refuses. */
   readonly needs: string;
-  /** A POST that only reads. */
+  /** Set for a POST that only reads, and so is safe to repeat. */
   readonly isSearch?: boolean;
 }
 
@@ -22,19 +24,35 @@ export class Harness {
   constructor(
     readonly session: Session,
     readonly accountId: string,
-    private readonly key: string,
+    /** The key, or the reason why there is none, which every call then throws. */
+    private readonly key: string | Error,
+    private readonly reads?: Map<string, Promise<unknown>>,
   ) {}
+
+  /** A client that makes each distinct read once, until it next writes. It suits checks, which read the same things. */
+  withCachedReads(): Harness {
+    return new Harness(this.session, this.accountId, this.key, new Map());
+  }
 
   withKey(key: string): Harness {
     return new Harness(this.session, this.accountId, key);
   }
 
-  call<T>(method: 'GET' | 'POST' | 'PUT' | 'DELETE', path: string, call: Call<T>): Promise<T> {
+  async call<T>(method: Method, path: string, call: Call<T>): Promise<T> {
+    if (this.key instanceof Error) throw this.key;
+    if (method !== 'GET' && !call.isSearch) return this.send(method, path, call).finally(() => this.reads?.clear());
+    const id = JSON.stringify([path, call.query, call.body]);
+    const reply = (this.reads?.get(id) as Promise<T> | undefined) ?? this.send(method, path, call);
+    this.reads?.set(id, reply);
+    return reply;
+  }
+
+  private send<T>(method: Method, path: string, call: Call<T>): Promise<T> {
     const isRepeatable = method !== 'POST' || call.isSearch === true;
     return this.session.deadline.retry(
       () => this.attempt(method, path, call, isRepeatable),
       (error) => {
-        if (failedWith(error, 'limited')) return RETRY_BUDGET_MS.rateLimit;
+        if (failedWith(error, 'limited')) return RETRY_BUDGET_MS.unlimited;
         if (!failedWith(error, 'unavailable') || !isRepeatable) return RETRY_BUDGET_MS.none;
         return this.session.isUnattended ? RETRY_BUDGET_MS.outage : RETRY_BUDGET_MS.blip;
       },
@@ -45,7 +63,7 @@ export class Harness {
     const { deadline, harnessEndpoint, log, pace, route } = this.session;
     await pace?.();
     const query = new URLSearchParams({ accountIdentifier: this.accountId, ...call.query });
-    const headers = { 'x-api-key': this.key, 'content-type': 'application/json' };
+    const headers = { 'x-api-key': String(this.key), 'content-type': 'application/json' };
     let status: number | undefined;
     let outcome: Outcome;
     try {
@@ -71,8 +89,8 @@ export class Harness {
     }
     const detail = log.redact(outcome.detail).replace(/\s+/g, ' ').trim().slice(0, 300).replace(/\.$/, '');
     const what = `${method} ${path} ${status ? `returned HTTP ${status}` : 'failed'}${detail && `: ${detail}`}`;
-    const isUnsettled = outcome.failure === 'unavailable' && !isRepeatable;
-    throw new HarnessError(`${what}. ${this.fixFor(outcome.failure, call.needs)}`, outcome.failure, isUnsettled);
+    const mayHaveApplied = outcome.failure === 'unavailable' && !isRepeatable;
+    throw new HarnessError(`${what}. ${this.fixFor(outcome.failure, call.needs)}`, outcome.failure, mayHaveApplied);
   }
 
   private fixFor(failure: Failure, needs: string): string {

@@ -19,8 +19,8 @@ export class HarnessError extends UserError {
   constructor(
     message: string,
     readonly failure: Failure,
-    /** A write whose fate is unknown, and which the client has therefore not repeated. */
-    readonly isUnsettled = false,
+    /** Set for a create that got no usable reply. The client has not repeated it, as that could make a second object. */
+    readonly mayHaveApplied = false,
   ) {
     super(message);
   }

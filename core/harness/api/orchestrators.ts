@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
-import { erase } from '../objects/converge';
+import { allSettledOrThrow } from '../../runtime/deadline';
 import type { Harness } from './client';
 import { absentIfMissing } from './errors';
+import { retryWithReobserve } from './retry';
 
 const VIEW = 'ccm_clusterOrchestrator_view';
 const EDIT = 'ccm_clusterOrchestrator_edit';
@@ -13,39 +14,62 @@ const fields = {
   config: z.nullish(z.record(z.string(), z.unknown())),
   user_config: z.nullish(z.looseObject({ cluster_endpoint: z.nullish(z.string()) })),
 };
-const Orchestrator = z.object({ id: z.string().check(z.minLength(1)), ...fields });
-export type Orchestrator = z.output<typeof Orchestrator>;
+const OrchestratorState = z.object({ id: z.string().check(z.minLength(1)), ...fields });
+export type OrchestratorState = z.output<typeof OrchestratorState>;
 
 /** What an orchestrator is made from. Harness has no call to change any of it. */
 export interface Identity {
   readonly name: string;
   readonly connectorId: string;
   readonly endpoint: string;
+  /** The Terraform module stores the connector as the user typed it, even if that is its name. */
+  readonly connectorAsTyped?: string;
 }
 
 const base = (harness: Harness): string => `/lw/api/accounts/${encodeURIComponent(harness.accountId)}/clusters`;
 const pathOf = (harness: Harness, id: string): string => `${base(harness)}/orchestrator/${encodeURIComponent(id)}`;
 
 /** Harness lists every connected cluster; only those with an orchestrator have an id. */
-export async function listOrchestrators(harness: Harness): Promise<Orchestrator[]> {
+export async function listOrchestrators(harness: Harness): Promise<OrchestratorState[]> {
   const reply = z.object({ clusters: z.nullish(z.array(z.object({ id: z.nullish(z.string()), ...fields }))) });
   const { clusters } = await harness.call('GET', base(harness), { reply, needs: VIEW });
-  return (clusters ?? []).filter((cluster): cluster is Orchestrator => Boolean(cluster.id));
+  return (clusters ?? []).filter((cluster): cluster is OrchestratorState => Boolean(cluster.id));
 }
 
-export async function getOrchestrator(harness: Harness, id: string): Promise<Orchestrator | undefined> {
-  const call = { reply: z.nullable(Orchestrator), needs: VIEW };
+export async function getOrchestrator(harness: Harness, id: string): Promise<OrchestratorState | undefined> {
+  const call = { reply: z.nullable(OrchestratorState), needs: VIEW };
   return (await harness.call('GET', pathOf(harness, id), call).catch(absentIfMissing)) ?? undefined;
 }
 
-/** May give back an existing record instead of a new one, and may even have rewritten it. */
-export function postOrchestrator(harness: Harness, identity: Identity, extra: object): Promise<Orchestrator> {
+/** Past this many orchestrators of one name, Harness plainly does not match by name, and reading each would not scale. */
+const MAX_SAME_NAME = 3;
+
+export function usesConnector({ k8s_connector_id: id }: OrchestratorState, identity: Identity): boolean {
+  return id === identity.connectorId || (id !== undefined && id === identity.connectorAsTyped);
+}
+
+/** Reads in full the orchestrators that a create might return in place of a new one. The list omits their endpoints. */
+export async function readSimilar(
+  harness: Harness,
+  identity: Identity,
+  listed: OrchestratorState[],
+): Promise<OrchestratorState[]> {
+  const sameName = listed.filter(({ name }) => name === identity.name);
+  const similar = listed.filter(
+    (one) => usesConnector(one, identity) || (sameName.length <= MAX_SAME_NAME && sameName.includes(one)),
+  );
+  const found = await allSettledOrThrow(similar.map(({ id }) => getOrchestrator(harness, id)));
+  return found.filter((one) => one !== undefined);
+}
+
+/** Harness may return an existing orchestrator instead of a new one, and may even have rewritten it. */
+export function postOrchestrator(harness: Harness, identity: Identity, extra: object): Promise<OrchestratorState> {
   const body = {
     name: identity.name,
     k8s_connector_id: identity.connectorId,
     user_config: { ...extra, cluster_endpoint: identity.endpoint },
   };
-  return harness.call('POST', `${base(harness)}/orchestrator`, { body, reply: Orchestrator, needs: EDIT });
+  return harness.call('POST', `${base(harness)}/orchestrator`, { body, reply: OrchestratorState, needs: EDIT });
 }
 
 export async function putConfig(harness: Harness, id: string, config: object): Promise<void> {
@@ -61,16 +85,17 @@ export async function setPaused(harness: Harness, id: string, isPaused: boolean)
   await harness.call('PUT', `${pathOf(harness, id)}/toggle_state`, { query, reply: z.unknown(), needs: EDIT });
 }
 
-export function eraseOrchestrator(harness: Harness, id: string): Promise<void> {
-  return erase({
-    harness,
-    observe: () => getOrchestrator(harness, id),
-    delete: async () => {
-      // Harness's docs allow deleting only a disabled orchestrator.
-      await setPaused(harness, id, true);
-      await harness.call('DELETE', pathOf(harness, id), { reply: z.unknown(), needs: EDIT });
-    },
+/** An orchestrator that is already gone counts as done. */
+export function deleteOrchestrator(harness: Harness, id: string): Promise<void> {
+  return retryWithReobserve(harness, async () => {
+    if (await getOrchestrator(harness, id)) await pauseAndDelete(harness, id);
   });
+}
+
+/** Harness's docs allow deleting only a disabled orchestrator. */
+export async function pauseAndDelete(harness: Harness, id: string): Promise<void> {
+  await setPaused(harness, id, true);
+  await harness.call('DELETE', pathOf(harness, id), { reply: z.unknown(), needs: EDIT });
 }
 
 export function sameEndpoint(one: string | null | undefined, other: string | null | undefined): boolean {

@@ -6,7 +6,7 @@ export type Outcome = { payload: unknown } | { failure: Failure; detail: string 
 const ORCHESTRATOR_GONE = /invalid cluster id|could not find cluster orchestrator/i;
 const CONNECTOR_GONE = /^(RESOURCE_NOT_FOUND_EXCEPTION|ENTITY_NOT_FOUND)$/;
 
-/** Opens either of Harness's envelopes. The status alone misleads: "gone" can be a 500, and "no" a 200. */
+/** Reads either of Harness's two reply formats. The status is not enough: a missing object can be a 500, and a denial a 200. */
 export function outcomeOf(status: number, body: string): Outcome {
   const isOk = status >= 200 && status < 300;
   if (isOk && body.trim() === '') return { payload: undefined };

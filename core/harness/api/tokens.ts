@@ -1,36 +1,32 @@
-import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
-import { digest } from '../../contract/digest';
-import { type ApiKey, MANAGE_KEYS } from '../objects/api-key';
-import { erase } from '../objects/converge';
+import type { Harness } from './client';
 import { HarnessError, failedWith } from './errors';
 import { listAll } from './paging';
+import { retryWithReobserve } from './retry';
 
 const PATH = '/ng/api/token';
-export const DAY_MS = 86_400_000;
+export const MANAGE_KEYS = 'core_serviceaccount_manageapikey';
+const DAY_MS = 86_400_000;
 
 const Token = z.looseObject({ identifier: z.string(), validTo: z.number() });
 export type Token = z.output<typeof Token> & { readonly createdAt?: number };
 
-/** Harness cannot say which token a value belongs to, so each identifier names the secret's version that holds it. */
-const prefixFor = (version: string): string => `t_${digest(12, version)}_`;
-
-export const isForVersion = (token: Token, version: string | undefined): boolean =>
-  version !== undefined && token.identifier.startsWith(prefixFor(version));
-
-export const isIssuedByUs = (token: Token): boolean => /^t_[0-9a-f]{12}_[0-9a-f]{8}$/.test(token.identifier);
-
 export const daysLeft = (token: Token): number => (token.validTo - Date.now()) / DAY_MS;
 
-/** Unique to one attempt, so that two runs of the same event never touch each other's token. */
-export const newTokenId = (version: string): string => prefixFor(version) + randomBytes(4).toString('hex');
+/** The fields that name a service account in a call about its API keys or tokens. */
+export function keyScope(serviceAccountId: string): Record<string, string> {
+  return { apiKeyType: 'SERVICE_ACCOUNT', parentIdentifier: serviceAccountId };
+}
 
 /** The tokens under one API key. */
 export class Tokens {
   private readonly query: Record<string, string>;
 
-  constructor(readonly key: ApiKey) {
-    this.query = { ...key.parent, apiKeyIdentifier: key.id };
+  constructor(
+    private readonly harness: Harness,
+    serviceAccountId: string,
+  ) {
+    this.query = { ...keyScope(serviceAccountId), apiKeyIdentifier: serviceAccountId };
   }
 
   async list(): Promise<Token[]> {
@@ -39,15 +35,15 @@ export class Tokens {
       reply: z.object({ token: Token, createdAt: z.optional(z.number()) }),
       needs: MANAGE_KEYS,
     };
-    return (await listAll(this.key.harness, 'GET', `${PATH}/aggregate`, call)).map(({ token, createdAt }) => ({
+    return (await listAll(this.harness, 'GET', `${PATH}/aggregate`, call)).map(({ token, createdAt }) => ({
       ...token,
       createdAt,
     }));
   }
 
-  /** Gives the token's value, which Harness shows only this once. */
+  /** Returns the token's value, which Harness shows only this once. */
   async create(identifier: string, lifetimeDays: number): Promise<string> {
-    const { harness } = this.key;
+    const { harness } = this;
     const body = {
       identifier,
       name: identifier,
@@ -57,34 +53,27 @@ export class Tokens {
     };
     const value = await harness
       .call('POST', PATH, { body, reply: z.string().check(z.minLength(1)), needs: MANAGE_KEYS })
-      .catch(hintAtCap);
+      .catch(explainLifetimeCap);
     harness.session.log.conceal(value);
     return value;
   }
 
-  /** The value stays the same. */
+  /** Moves the expiry. The token's value stays the same. */
   extend(token: Token, lifetimeDays: number): Promise<Token> {
     const body = { ...token, createdAt: undefined, validTo: expiry(lifetimeDays) };
-    return this.key.harness
+    return this.harness
       .call('PUT', `${PATH}/${encodeURIComponent(token.identifier)}`, { body, reply: Token, needs: MANAGE_KEYS })
-      .catch(hintAtCap);
+      .catch(explainLifetimeCap);
   }
 
   /** Deletes every token for which `isUnwanted` holds. */
-  eraseWhere(isUnwanted: (token: Token, all: Token[]) => boolean): Promise<void> {
-    const { harness } = this.key;
-    return erase({
-      harness,
-      observe: () => this.list(),
-      delete: async (all) => {
-        for (const { identifier } of all.filter((token) => isUnwanted(token, all))) {
-          await harness.call('DELETE', `${PATH}/${identifier}`, {
-            query: this.query,
-            reply: z.literal(true),
-            needs: MANAGE_KEYS,
-          });
-        }
-      },
+  deleteWhere(isUnwanted: (token: Token, all: Token[]) => boolean): Promise<void> {
+    return retryWithReobserve(this.harness, async () => {
+      const all = await this.list();
+      for (const { identifier } of all.filter((token) => isUnwanted(token, all))) {
+        const call = { query: this.query, reply: z.literal(true), needs: MANAGE_KEYS };
+        await this.harness.call('DELETE', `${PATH}/${identifier}`, call);
+      }
     });
   }
 }
@@ -93,7 +82,7 @@ function expiry(lifetimeDays: number): number {
   return Date.now() + lifetimeDays * DAY_MS;
 }
 
-function hintAtCap(error: unknown): never {
+function explainLifetimeCap(error: unknown): never {
   if (!failedWith(error, 'governed')) throw error;
   throw new HarnessError(`${error.message} If it caps a token's life, lower token_lifetime_days.`, error.failure);
 }

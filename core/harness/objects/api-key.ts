@@ -1,46 +1,51 @@
 import * as z from 'zod/mini';
+import { type Checks, REPAIR_AND_HELM, drifted, ok } from '../../findings';
 import type { Harness } from '../api/client';
-import type { HarnessObject } from './converge';
+import { MANAGE_KEYS, keyScope } from '../api/tokens';
+import { ABSENT, type HarnessObject, type Observation, present } from '../object';
+import type { CredentialSpec } from '../specs';
+import { ServiceAccount } from './service-account';
 
 const PATH = '/ng/api/apikey';
-export const MANAGE_KEYS = 'core_serviceaccount_manageapikey';
-
 const State = z.object({ identifier: z.string() });
-type State = z.output<typeof State>;
 
-/** The key has no secret of its own; it only groups the tokens. */
-export class ApiKey implements HarnessObject<State> {
-  readonly id: string;
-  readonly parent: { apiKeyType: string; parentIdentifier: string };
+/** The service account's API key. It has no secret of its own, and only groups the tokens. */
+export class ApiKey implements HarnessObject {
+  readonly parent: ServiceAccount;
+  /** The key has the same identifier as its service account. */
+  private readonly id: string;
 
   constructor(
     readonly harness: Harness,
-    serviceAccountId: string,
+    spec: CredentialSpec,
   ) {
-    this.id = serviceAccountId;
-    this.parent = { apiKeyType: 'SERVICE_ACCOUNT', parentIdentifier: serviceAccountId };
+    this.parent = new ServiceAccount(harness, spec);
+    this.id = this.parent.id;
   }
 
-  async observe(): Promise<State | undefined> {
-    const keys = await this.harness.call('GET', PATH, {
-      query: this.parent,
-      reply: z.array(State),
-      needs: MANAGE_KEYS,
-    });
-    return keys.find((key) => key.identifier === this.id);
+  async observe(): Promise<Observation> {
+    const call = { query: keyScope(this.id), reply: z.array(State), needs: MANAGE_KEYS };
+    const key = (await this.harness.call('GET', PATH, call)).find(({ identifier }) => identifier === this.id);
+    return key ? present(key) : ABSENT;
   }
 
-  create(): Promise<State> {
-    const body = { identifier: this.id, name: this.id, ...this.parent, accountIdentifier: this.harness.accountId };
-    return this.harness.call('POST', PATH, { body, reply: State, needs: MANAGE_KEYS });
+  async create(): Promise<void> {
+    const body = {
+      identifier: this.id,
+      name: this.id,
+      ...keyScope(this.id),
+      accountIdentifier: this.harness.accountId,
+    };
+    await this.harness.call('POST', PATH, { body, reply: State, needs: MANAGE_KEYS });
   }
 
-  /** Its tokens go with it. */
+  /** Harness deletes the key's tokens with it. */
   async delete(): Promise<void> {
-    await this.harness.call('DELETE', `${PATH}/${this.id}`, {
-      query: this.parent,
-      reply: z.literal(true),
-      needs: MANAGE_KEYS,
-    });
+    const call = { query: keyScope(this.id), reply: z.literal(true), needs: MANAGE_KEYS };
+    await this.harness.call('DELETE', `${PATH}/${this.id}`, call);
+  }
+
+  checks(observe: () => Promise<Observation>): Checks {
+    return { 'API key': async () => ((await observe()).exists ? ok('present') : drifted('gone', REPAIR_AND_HELM)) };
   }
 }

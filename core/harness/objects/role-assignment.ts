@@ -1,9 +1,12 @@
 import * as z from 'zod/mini';
-import { digest } from '../../contract/digest';
+import { roleAssignmentId, roleAssignmentPrefix } from '../../contract/names';
+import { type Checks, drifted, ok } from '../../findings';
 import type { Harness } from '../api/client';
 import { failedWith } from '../api/errors';
 import { listAll } from '../api/paging';
-import type { HarnessObject } from './converge';
+import { ABSENT, type HarnessObject, type Observation, present } from '../object';
+import type { CredentialSpec } from '../specs';
+import { ServiceAccount } from './service-account';
 
 const PATH = '/authz/api/roleassignments';
 const NEEDS = 'the right to assign this role to service accounts';
@@ -18,50 +21,50 @@ const Assignment = z.object({
 type Assignment = z.output<typeof Assignment>;
 const Reply = z.object({ roleAssignment: Assignment });
 
-/** All the roles of the service account. The declared one must be among them, and none that we bound before. */
-export class RoleAssignments implements HarnessObject<Assignment[]> {
+/** The service account's role. Its state is every assignment that the account has, including ones added by hand. */
+export class RoleAssignment implements HarnessObject<Assignment[]> {
+  readonly parent: ServiceAccount;
+  readonly outlivesParent = true;
   private readonly principal: { identifier: string; type: string; scopeLevel: string };
+  private readonly id: string;
 
   constructor(
     readonly harness: Harness,
-    serviceAccountId: string,
-    private readonly declared: { role: string; resourceGroup: string },
+    private readonly spec: CredentialSpec,
   ) {
-    this.principal = { identifier: serviceAccountId, type: 'SERVICE_ACCOUNT', scopeLevel: 'account' };
+    this.parent = new ServiceAccount(harness, spec);
+    this.principal = { identifier: this.parent.id, type: 'SERVICE_ACCOUNT', scopeLevel: 'account' };
+    this.id = roleAssignmentId(this.parent.id, spec.harnessRole, spec.harnessResourceGroup);
   }
 
-  async observe(): Promise<Assignment[] | undefined> {
+  async observe(): Promise<Observation<Assignment[]>> {
     const call = { body: { principalFilter: [this.principal] }, reply: Reply, needs: NEEDS };
     const listed = (await listAll(this.harness, 'POST', `${PATH}/filter`, call)).map((item) => item.roleAssignment);
-    // These get deleted, so the server's filter is not taken on trust.
+    // A delete removes whatever is in this list, so the server's filter is applied again here.
     const own = listed.filter(
       ({ principal }) => principal.identifier === this.principal.identifier && principal.type === this.principal.type,
     );
-    return own.length > 0 ? own : undefined;
+    if (own.length === 0) return ABSENT;
+    const isBound = own.some((one) => this.isDeclared(one) && !one.disabled);
+    return present(own, [...(isBound ? [] : [this.id]), ...this.outdated(own).map(({ identifier }) => identifier)]);
   }
 
-  matches(assignments: Assignment[]): boolean {
-    return assignments.some((one) => this.isDeclared(one) && !one.disabled) && this.outdated(assignments).length === 0;
-  }
-
-  async create(): Promise<Assignment[]> {
-    const { role, resourceGroup } = this.declared;
+  async create(): Promise<void> {
     const body = {
-      identifier: this.declaredId,
-      roleIdentifier: role,
-      resourceGroupIdentifier: resourceGroup,
+      identifier: this.id,
+      roleIdentifier: this.spec.harnessRole,
+      resourceGroupIdentifier: this.spec.harnessResourceGroup,
       principal: this.principal,
     };
-    return [(await this.harness.call('POST', PATH, { body, reply: Reply, needs: NEEDS })).roleAssignment];
+    await this.harness.call('POST', PATH, { body, reply: Reply, needs: NEEDS });
   }
 
-  /** The new role is bound before the old one goes, so the token is never without one. */
-  async update(assignments: Assignment[]): Promise<Assignment[]> {
+  /** The new role is bound before the old one is removed, so the token is never without one. */
+  async update(assignments: Assignment[]): Promise<void> {
     const declared = assignments.filter((one) => this.isDeclared(one));
     await this.delete(declared.filter((one) => one.disabled));
-    const bound = declared.some((one) => !one.disabled) ? declared : await this.create();
+    if (declared.every((one) => one.disabled)) await this.create();
     await this.delete(this.outdated(assignments));
-    return bound;
   }
 
   async delete(assignments: Pick<Assignment, 'identifier'>[]): Promise<void> {
@@ -70,27 +73,25 @@ export class RoleAssignments implements HarnessObject<Assignment[]> {
     }
   }
 
-  /** For a key that may not list assignments. A refusal then most likely means that there is none. */
-  async deleteDeclaredUnseen(): Promise<void> {
-    await this.delete([{ identifier: this.declaredId }]).catch((error: unknown) => {
+  /** Harness rejects the delete of a missing assignment, so a rejection most likely means that there is none. */
+  async deleteUnobserved(): Promise<void> {
+    await this.delete([{ identifier: this.id }]).catch((error: unknown) => {
       if (!failedWith(error, 'rejected', 'missing')) throw error;
     });
   }
 
-  private get declaredId(): string {
-    return `${this.principal.identifier}_${digest(8, this.declared.role, this.declared.resourceGroup)}`;
+  checks(observe: () => Promise<Observation>): Checks {
+    const binding = `${this.spec.harnessRole} on ${this.spec.harnessResourceGroup}`;
+    return { 'role assignment': async () => ((await observe()).upToDate ? ok(binding) : drifted(`not ${binding}`)) };
   }
 
-  private isDeclared(assignment: Assignment): boolean {
-    return (
-      assignment.roleIdentifier === this.declared.role &&
-      assignment.resourceGroupIdentifier === this.declared.resourceGroup
-    );
+  private isDeclared({ roleIdentifier, resourceGroupIdentifier }: Assignment): boolean {
+    return roleIdentifier === this.spec.harnessRole && resourceGroupIdentifier === this.spec.harnessResourceGroup;
   }
 
+  /** The assignments that we made for an earlier role or resource group. */
   private outdated(assignments: Assignment[]): Assignment[] {
-    return assignments.filter(
-      (one) => one.identifier.startsWith(`${this.principal.identifier}_`) && !this.isDeclared(one),
-    );
+    const prefix = roleAssignmentPrefix(this.parent.id);
+    return assignments.filter((one) => one.identifier.startsWith(prefix) && !this.isDeclared(one));
   }
 }

@@ -1,126 +1,67 @@
-import { type SecretState, type Stage, describeSecret, readSecret, writeSecret } from '../../aws/secrets';
-import { UserError } from '../../errors';
-import { RETRY_BUDGET_MS } from '../../runtime/deadline';
-import type { Session } from '../../runtime/session';
+import { describeSecret } from '../../aws/secrets';
+import { type Checks, REPAIR_AND_HELM, type Verdict, drifted, ok } from '../../findings';
 import type { Harness } from '../api/client';
-import { keysIn } from '../api/connect';
-import { HarnessError, failedWith } from '../api/errors';
-import { listOrchestrators } from '../api/orchestrators';
-import { type Token, Tokens, daysLeft, isForVersion, isIssuedByUs, newTokenId } from '../api/tokens';
-import type { ApiKey } from './api-key';
+import { ABSENT, type HarnessObject, type Observation, present } from '../object';
+import type { CredentialSpec } from '../specs';
+import { TokenStore, type TokenVerdict } from '../token-store';
+import { ApiKey } from './api-key';
 
-/** The cluster's token as a whole: the object in Harness, and its value in Secrets Manager. */
-export class StoredToken {
-  readonly tokens: Tokens;
-  private readonly harness: Harness;
-  private readonly session: Session;
+type State = TokenVerdict | 'deleted' | 'scheduled for deletion';
+
+const VERDICTS: Record<State, Verdict> = {
+  works: ok('works'),
+  forbidden: drifted(
+    'valid, but not allowed to list orchestrators',
+    'Repair the role assignment, or widen harness_role.',
+  ),
+  refused: drifted('Harness refuses it', REPAIR_AND_HELM),
+  empty: drifted('its secret is empty', REPAIR_AND_HELM),
+  deleted: drifted('its secret was deleted', 'Redeploy as "A lost secret" in the troubleshooting page describes.'),
+  'scheduled for deletion': drifted('its secret is scheduled for deletion'),
+};
+
+/** The token's value in Secrets Manager. It is kept for as long as it works, whether a deploy or a rotation stored it. */
+export class StoredToken implements HarnessObject<State> {
+  readonly parent: ApiKey;
+  readonly outlivesParent = true;
+  private readonly store: TokenStore;
 
   constructor(
-    key: ApiKey,
-    readonly secretArn: string,
-    private readonly lifetimeDays: number,
+    readonly harness: Harness,
+    private readonly spec: CredentialSpec,
   ) {
-    this.tokens = new Tokens(key);
-    this.harness = key.harness;
-    this.session = key.harness.session;
+    this.parent = new ApiKey(harness, spec);
+    this.store = new TokenStore(harness, spec);
   }
 
-  /** The tokens that a version may hold: normally one, but any if someone stored a value by hand. */
-  async heldBy(version: string | undefined): Promise<Token[]> {
-    const all = await this.tokens.list();
-    const named = all.filter((token) => isForVersion(token, version));
-    return named.length > 0 ? named : all;
+  async observe(): Promise<Observation<State>> {
+    const secret = await describeSecret(this.harness.session, this.spec.tokenSecretArn);
+    if (!secret) return { ...ABSENT, state: 'deleted' };
+    if (secret.isScheduledForDeletion) return { ...ABSENT, state: 'scheduled for deletion' };
+    const state = await this.store.check(secret.versions.AWSCURRENT);
+    return state === 'empty' ? { ...ABSENT, state } : present(state, state === 'refused' ? ['value'] : []);
   }
 
-  /** Extends the tokens of a version that have fewer than `belowDays` left; by default, a third of their life. */
-  async renew(version: string | undefined, belowDays = this.lifetimeDays / 3): Promise<void> {
-    for (const token of await this.heldBy(version)) {
-      if (daysLeft(token) < belowDays) await this.tokens.extend(token, this.lifetimeDays);
-    }
-  }
-
-  /** Tries the value that a version holds. `forbidden` means that Harness knows it, but its role is too narrow. */
-  async check(version: string | undefined): Promise<'works' | 'forbidden' | 'refused' | 'empty'> {
-    const value = version && (await readSecret(this.session, this.secretArn, version));
-    if (!value) return 'empty';
-    if (keysIn(value)[0] !== value) return 'refused';
-    return this.tryOut(value, RETRY_BUDGET_MS.none);
-  }
-
-  /**
-   * Creates a token, tests it and stores it as `version`. Gives its identifier, or `undefined` if another run of
-   * the same event stored its own first. A token that is not stored is deleted: nobody could learn its value again.
-   */
-  async issue(version: string, stage: Stage): Promise<string | undefined> {
-    const { id, value } = await this.session.deadline.retry(
-      () => this.mint(version),
-      (error) => (error instanceof HarnessError && error.isUnsettled ? RETRY_BUDGET_MS.outage : RETRY_BUDGET_MS.none),
-    );
-    try {
-      await this.prove(value);
-      await writeSecret(this.session, this.secretArn, version, stage, value);
-      return id;
-    } catch (error) {
-      // If this read fails too, the write may have landed, so the token stays until a later prune.
-      const stored = await readSecret(this.session, this.secretArn, version).catch(() => Promise.reject(error));
-      if (stored === value) return id;
-      await this.tokens.eraseWhere((token) => token.identifier === id);
-      if (stored === undefined) throw error;
-      return undefined;
-    }
-  }
-
-  /** Deletes our tokens that no staged version holds, and other attempts at the version that `issuedId` won. */
-  async prune(issuedId?: string): Promise<void> {
-    const attemptAt = issuedId?.replace(/[0-9a-f]+$/, '');
-    const { AWSCURRENT, AWSPREVIOUS, AWSPENDING } = await this.versions();
-    await this.tokens.eraseWhere((token, all) => {
-      if (attemptAt && token.identifier.startsWith(attemptAt)) return token.identifier !== issuedId;
-      const current = all.find((one) => isForVersion(one, AWSCURRENT));
-      const isStaged = isForVersion(token, AWSCURRENT) || isForVersion(token, AWSPENDING);
-      if (!current || isStaged || !isIssuedByUs(token)) return false;
-      if (daysLeft(token) <= 0) return true;
-      if (all.some((one) => isForVersion(one, AWSPREVIOUS))) return !isForVersion(token, AWSPREVIOUS);
-      // The previous value was written by hand, so the cluster may hold any token from before the current one.
-      return AWSPREVIOUS === undefined || (token.createdAt ?? 0) > (current.createdAt ?? 0);
-    });
-  }
-
-  async versions(): Promise<SecretState['versions']> {
-    return (await describeSecret(this.session, this.secretArn))?.versions ?? {};
-  }
-
-  private async mint(version: string): Promise<{ id: string; value: string }> {
-    const id = newTokenId(version);
-    try {
-      return { id, value: await this.tokens.create(id, this.lifetimeDays) };
-    } catch (error) {
-      if (failedWith(error, 'unavailable')) await this.tokens.eraseWhere((token) => token.identifier === id);
-      throw error;
-    }
-  }
-
-  private async prove(value: string): Promise<void> {
-    const verdict = await this.tryOut(value, RETRY_BUDGET_MS.newPermission);
-    if (verdict === 'refused')
-      throw new UserError(
-        'Harness refused the token that it had just issued. Check for an IP allowlist, then try again.',
+  async create({ state }: Observation<State>): Promise<void> {
+    const { session } = this.harness;
+    const { tokenSecretArn, event } = this.spec;
+    if (!(await describeSecret(session, tokenSecretArn))) {
+      return session.log.warn(
+        `The token's secret ${tokenSecretArn} was deleted and cannot be put back. The cluster's copy of the token is untouched.`,
       );
-    // Which permissions the controller needs is not published, so a narrow role is not an error.
-    if (verdict === 'forbidden')
-      this.session.log.warn('The token is valid but is not allowed to list orchestrators. Check harness_role.');
+    }
+    // With no state, the API key is new. It has no tokens to prune, which saves a first deploy a round trip.
+    await this.store.replace(event!, { prune: state !== undefined || event!.secretVersion !== undefined });
   }
 
-  private async tryOut(value: string, patienceWithRole: number): Promise<'works' | 'forbidden' | 'refused'> {
-    try {
-      await this.session.deadline.retry(
-        () => listOrchestrators(this.harness.withKey(value)),
-        (error) => (failedWith(error, 'forbidden') ? patienceWithRole : RETRY_BUDGET_MS.none),
-      );
-      return 'works';
-    } catch (error) {
-      if (!failedWith(error, 'forbidden', 'unauthorized')) throw error;
-      return error.failure === 'forbidden' ? 'forbidden' : 'refused';
-    }
+  /** An expired token works again once its expiry is moved, which spares the cluster a new one. */
+  async update(): Promise<void> {
+    const event = this.spec.event!;
+    if ((await this.store.renewInDeploy(event)) && (await this.observe()).upToDate) return;
+    await this.store.replace(event);
+  }
+
+  checks(observe: () => Promise<Observation<State>>): Checks {
+    return { 'stored token': async () => VERDICTS[(await observe()).state ?? 'empty'] };
   }
 }

@@ -8,7 +8,7 @@ type Config = Record<string, unknown>;
 /** The declared settings in Harness's form, and nothing else. */
 export function declaredConfig(savings: Savings): Config {
   const spot = savings.spot_percent ?? complement(savings.on_demand_percent);
-  return compact({
+  return withoutBlanks({
     spot_distribution: savings.spot_distribution,
     distribution_strategy: savings.distribution_strategy,
     base_on_demand_capacity: savings.base_on_demand_capacity,
@@ -21,7 +21,7 @@ export function declaredConfig(savings: Savings): Config {
       node_expiry: savings.node_expiry,
       enable_spot_to_spot: savings.spot_to_spot,
       budgets: savings.disruption_budgets?.map((budget) =>
-        compact({ ...budget, reasons: budget.reasons.length > 0 ? budget.reasons : [...DISRUPTION_REASONS] }),
+        withoutBlanks({ ...budget, reasons: budget.reasons.length > 0 ? budget.reasons : [...DISRUPTION_REASONS] }),
       ),
       pod_evictor: {
         enabled: savings.pod_eviction,
@@ -59,7 +59,7 @@ function replacementWindow(savings: Savings): Config {
   };
 }
 
-/** The whole config to write: what is declared, over what Harness has, over values for what it requires. */
+/** The whole config to write. Declared settings win over those in Harness, which win over our values for required fields. */
 export function overlay(current: Config | null | undefined, declared: Config): Config {
   const required = {
     spot_distribution: 'SpotReady',
@@ -70,7 +70,7 @@ export function overlay(current: Config | null | undefined, declared: Config): C
     consolidation: {
       policy: 'WhenEmpty',
       budgets: [{ reasons: [...DISRUPTION_REASONS], nodes: '10%' }],
-      // To declare a feature's details is to want the feature, unless Harness already says otherwise.
+      // Declaring a feature's details turns the feature on, unless Harness already has a value for its switch.
       pod_evictor: { enabled: isMap(declared.consolidation) && 'pod_evictor' in declared.consolidation },
     },
     reverse_fallback: declared.reverse_fallback && { enabled: true },
@@ -80,11 +80,11 @@ export function overlay(current: Config | null | undefined, declared: Config): C
       applies_to: { harness_pod_eviction: true, consolidation: true, reverse_fallback: true },
     },
   };
-  const whole = mergeMaps(compact(required), asRead(current), declared);
-  const window = whole.replacement_window;
+  const merged = mergeMaps(withoutBlanks(required), asRead(current), declared);
+  const window = merged.replacement_window;
   if (declared.replacement_window && isMap(window) && window.replacement_window_type !== 'Custom')
     delete window.window_details;
-  return whole;
+  return merged;
 }
 
 /** The declared settings that Harness does not have, by path. */
@@ -114,7 +114,7 @@ function isSame(actual: unknown, declared: unknown): boolean {
 }
 
 function asRead(current: Config | null | undefined): Config {
-  const config = compact(current ?? {});
+  const config = withoutBlanks(current ?? {});
   const interval = config.reverse_fallback;
   return typeof interval === 'string'
     ? { ...config, reverse_fallback: { enabled: true, retry_interval: interval } }
@@ -125,9 +125,11 @@ function complement(percent: number | undefined): number | undefined {
   return percent === undefined ? undefined : 100 - percent;
 }
 
-/** Drops what says nothing: nulls, blanks and the maps that they leave empty. */
-function compact(config: Config): Config {
-  const entries = Object.entries(config).map(([key, value]) => [key, isMap(value) ? compact(value) : value] as const);
+/** Drops nulls, blanks, and any map that is then empty. */
+function withoutBlanks(config: Config): Config {
+  const entries = Object.entries(config).map(
+    ([key, value]) => [key, isMap(value) ? withoutBlanks(value) : value] as const,
+  );
   return Object.fromEntries(
     entries.filter(([, value]) => (isMap(value) ? Object.keys(value).length > 0 : (value ?? '') !== '')),
   );

@@ -1,0 +1,38 @@
+import type { Harness } from '../api/client';
+import type { HarnessObject, Steps } from '../object';
+import type { Specs } from '../specs';
+import { ApiKey } from './api-key';
+import { Orchestrator } from './orchestrator';
+import { RoleAssignment } from './role-assignment';
+import { ServiceAccount } from './service-account';
+import { StoredToken } from './stored-token';
+import { TokenExpiry } from './token-expiry';
+
+type ObjectClass<K extends keyof Specs> = new (harness: Harness, spec: Specs[K]) => HarnessObject;
+
+/**
+ * Every Harness object, under the custom resource that manages it. A create goes down the list and a delete goes up
+ * it. Objects on one line are created at the same time.
+ */
+// prettier-ignore
+const OBJECTS: { [K in keyof Specs]: ObjectClass<K>[][] } = {
+  credential: [
+    [ServiceAccount],
+    [RoleAssignment, ApiKey],
+    [StoredToken],
+    [TokenExpiry],
+  ],
+  orchestrator: [
+    [Orchestrator],
+  ],
+};
+
+export function objectsOf<K extends keyof Specs>(kind: K, harness: Harness, spec: Specs[K]): Steps {
+  return OBJECTS[kind].map((step) => step.map((Class) => new Class(harness, spec)));
+}
+
+/** Every object of a deployment, with the orchestrator first, because it is what users ask about. */
+export function allObjects(harness: Harness, specs: Specs): HarnessObject[] {
+  const kinds = new Set(['orchestrator', ...Object.keys(OBJECTS)] as (keyof Specs)[]);
+  return [...kinds].flatMap((kind) => objectsOf(kind, harness, specs[kind]).flat());
+}

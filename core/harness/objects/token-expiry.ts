@@ -1,0 +1,60 @@
+import { METRICS } from '../../contract/names';
+import { type Checks, REPAIR, REPAIR_AND_HELM, type Verdict, drifted, ok } from '../../findings';
+import { allSettledOrThrow } from '../../runtime/deadline';
+import { expiryAlarmDays } from '../../schema/derived';
+import type { Harness } from '../api/client';
+import { type Token, daysLeft } from '../api/tokens';
+import { ABSENT, type HarnessObject, type Observation, present } from '../object';
+import type { CredentialSpec } from '../specs';
+import { TokenStore, heldBy, isUnused } from '../token-store';
+import { ApiKey } from './api-key';
+
+/** The tokens under the API key: the current one must not be about to expire, and unused ones must not pile up. */
+export class TokenExpiry implements HarnessObject<Token[]> {
+  readonly parent: ApiKey;
+  private readonly store: TokenStore;
+
+  constructor(
+    readonly harness: Harness,
+    private readonly spec: CredentialSpec,
+  ) {
+    this.parent = new ApiKey(harness, spec);
+    this.store = new TokenStore(harness, spec);
+  }
+
+  /** The state is the tokens that the secret's current version may hold. */
+  async observe(): Promise<Observation<Token[]>> {
+    const [versions, all] = await allSettledOrThrow([this.store.versions(), this.store.tokens.list()]);
+    const current = heldBy(versions.AWSCURRENT, all);
+    if (current.length === 0) return ABSENT;
+    const isDue = current.some((token) => daysLeft(token) < this.store.renewalThreshold(this.spec.event));
+    const hasUnused = all.some((token) => isUnused(token, all, versions));
+    return present(current, [...(isDue ? ['expiry'] : []), ...(hasUnused ? ['unused tokens'] : [])]);
+  }
+
+  async update(current: Token[], diff: readonly string[]): Promise<void> {
+    const event = this.spec.event!;
+    const isRefused = diff.includes('expiry') && !(await this.store.renewInDeploy(event));
+    const isNearExpiry = current.some((token) => daysLeft(token) < this.store.renewalThreshold());
+    // A repair must end with a token that lasts, so it replaces one that a Harness policy will not extend.
+    if (isRefused && event.isRepair && isNearExpiry) await this.store.replace(event);
+    else if (diff.includes('unused tokens')) await this.store.prune();
+  }
+
+  checks(observe: () => Promise<Observation<Token[]>>): Checks {
+    return {
+      'token expiry': async () => {
+        const { state: current } = await observe();
+        const days = current ? Math.max(0, Math.floor(Math.min(...current.map(daysLeft)))) : 0;
+        return { ...this.verdict(current && days), metrics: { [METRICS.daysLeft]: days } };
+      },
+    };
+  }
+
+  private verdict(days: number | undefined): Verdict {
+    if (days === undefined) return drifted('there is no token', REPAIR_AND_HELM);
+    return days > expiryAlarmDays(this.spec.tokenLifetimeDays)
+      ? ok(`${days} days left`)
+      : drifted(`${days} days left`, `${REPAIR} Then see why the daily run did not renew it.`);
+  }
+}

@@ -1,0 +1,68 @@
+import { allSettledOrThrow } from '../runtime/deadline';
+import { failedWith } from './api/errors';
+import { retryWithReobserve } from './api/retry';
+import { ABSENT, type HarnessObject, type Observation, type Steps } from './object';
+
+/** Makes each object exist and match what is declared. */
+export async function reconcileAll(steps: Steps): Promise<void> {
+  const created = new Set<unknown>();
+  for (const step of steps) {
+    await allSettledOrThrow(
+      step.map(async (object) => {
+        if (await reconcile(object, created.has(object.parent?.constructor))) created.add(object.constructor);
+      }),
+    );
+  }
+}
+
+/** Returns whether it created the object. */
+function reconcile(object: HarnessObject, isParentNew: boolean): Promise<boolean> {
+  let skipsRead = isParentNew;
+  return retryWithReobserve(object.harness, async () => {
+    const observed = skipsRead ? ABSENT : await object.observe();
+    skipsRead = false;
+    if (observed.exists && !observed.owned && object.notOwnedError) throw object.notOwnedError(observed.state);
+    const now = observed.exists ? observed : await object.create?.(observed);
+    if (now && !now.upToDate) await object.update?.(now.state, now.diff);
+    return !observed.exists;
+  });
+}
+
+/**
+ * Deletes the objects that are ours, last first. A create that failed for want of a permission cannot have made what
+ * that permission guards, so with `afterFailedCreate` a forbidden child does not strand its parent.
+ */
+export async function deleteAll(steps: Steps, afterFailedCreate = false): Promise<void> {
+  const parents = new Map<unknown, Observation>();
+  for (const object of steps.flat().toReversed()) {
+    const { parent, harness } = object;
+    if (!object.delete) continue;
+    if (parent) {
+      const observed = parents.get(parent.constructor) ?? (await parent.observe());
+      parents.set(parent.constructor, observed);
+      if (observed.exists ? !observed.owned : !object.outlivesParent) continue;
+    }
+    const warnIfForbidden = (error: unknown): void => {
+      if (!afterFailedCreate || !parent || !failedWith(error, 'forbidden')) throw error;
+      harness.session.log.warn(error.message);
+    };
+    await ensureDeleted(object).catch(async (error: unknown) => {
+      warnIfForbidden(error);
+      await object.deleteUnobserved?.().catch(warnIfForbidden);
+    });
+  }
+}
+
+/** An object that is already gone, or is not ours, counts as done. */
+export function ensureDeleted(object: HarnessObject): Promise<void> {
+  return retryWithReobserve(object.harness, async () => {
+    const { exists, owned, state } = await object.observe();
+    if (exists && owned) await object.delete?.(state);
+  });
+}
+
+/** Observes an object whose parents may be gone, in which case Harness may refuse to list it. */
+export async function observeWithParents<State>(object: HarnessObject<State>): Promise<Observation<State>> {
+  const { parent, outlivesParent } = object;
+  return parent && !outlivesParent && !(await observeWithParents(parent)).exists ? ABSENT : object.observe();
+}

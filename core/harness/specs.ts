@@ -1,0 +1,54 @@
+import type { Deployment } from '../contract/deployment';
+import type { OrchestratorPhysicalId } from '../contract/physical-ids';
+import type { DeploymentRecord } from '../contract/record';
+import { type Savings, readSavings } from '../schema/savings';
+import type { Identity } from './api/orchestrators';
+
+// What a deployment declares about its Harness objects. A deploy reads it from its event, and `status` from the record.
+
+export interface CredentialSpec extends Deployment {
+  readonly harnessRole: string;
+  readonly harnessResourceGroup: string;
+  readonly tokenLifetimeDays: number;
+  /** Absent outside a deploy. */
+  readonly event?: CredentialEvent;
+}
+
+export interface CredentialEvent {
+  readonly requestId: string;
+  readonly isUpdate: boolean;
+  /** An earlier create succeeded, which proves that the service account is ours even if it has lost its tag. */
+  readonly hasIssuedPhysicalId: boolean;
+  /** The version of the token's secret that was current when the event began. */
+  readonly secretVersion?: string;
+  readonly changesLifetime?: boolean;
+  readonly isRepair?: boolean;
+}
+
+export interface OrchestratorSpec extends Deployment {
+  readonly identity: Identity;
+  readonly region: string;
+  readonly savings: Savings;
+  readonly adoptId?: string;
+  readonly ownsAdopted?: boolean;
+  /** The orchestrator that the stack has now. */
+  readonly deployed?: OrchestratorPhysicalId;
+  /** The settings that an update starts from. */
+  readonly previous?: Pick<OrchestratorSpec, 'identity' | 'savings'>;
+}
+
+/** The spec that each custom resource gives to its objects. */
+export interface Specs {
+  readonly credential: CredentialSpec;
+  readonly orchestrator: OrchestratorSpec;
+}
+
+export function specsOf(record: DeploymentRecord): Specs {
+  // The record has no name. Observing an orchestrator as an adopted one needs none, and reads no ownership tag.
+  const identity = { name: '', connectorId: record.connectorId, endpoint: record.clusterEndpoint };
+  const savings = readSavings(JSON.parse(Buffer.from(record.savings, 'base64').toString())).values;
+  return {
+    credential: record,
+    orchestrator: { ...record, identity, savings, adoptId: record.orchestratorId },
+  };
+}
