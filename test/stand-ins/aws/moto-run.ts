@@ -4,9 +4,13 @@ import { once } from 'node:events';
 import { ROOT, nativeRequire } from '../../support/native';
 
 /** A test that changes a tag or a cluster straight in the stand-in's tables cannot run here, as moto would not see it. */
-const FILES = ['lifecycle', 'shared-tags', 'teardown', 'terraform-path', 'upkeep'].map(
-  (name) => `test/${name}.test.ts`,
-);
+const FILES = [
+  'lifecycle/harness-behaviours',
+  'lifecycle/teardown',
+  'tags/shared-tags',
+  'terraform/migration',
+  'token/daily-run',
+].map((name) => `test/${name}.test.ts`);
 /** Harness's other behaviours change no AWS call. Arguments to the script replace all of these. */
 const TESTS = [...FILES, '-t', '^(?!with a Harness where (?!it behaves as usual))'];
 

@@ -1,0 +1,271 @@
+import { App, Stack } from 'aws-cdk-lib';
+import { Group, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ClusterOrchestratorLaunchRole, ClusterOrchestratorProduct, type FixedSettings } from '../../infra';
+import { statementsByType } from '../../infra/catalog/launch-policy';
+import { version } from '../../package.json';
+import { isAllowed } from '../stand-ins/authorizer';
+import { HOME, arnIn } from '../stand-ins/aws/aws';
+import { Bound } from '../stand-ins/stack/template';
+import { expectWorking, inventory } from '../support/invariants';
+import { CLI, node } from '../support/run';
+import { IDS, useScenario } from '../support/scenario';
+import { STANDALONE, resourcesOf, synthApp, synthConfig } from '../support/templates';
+
+const s = useScenario();
+const { world, aws } = s;
+const STACK_NAME = `SC-${HOME.account}-pp-abcdefghijklm`;
+const BOUNDARY = arnIn(HOME, 'iam', 'policy/boundary');
+const POLICY = 'arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy';
+
+let folder: string;
+beforeEach(() => void (folder = mkdtempSync(join(tmpdir(), 'snapshots-'))));
+afterEach(() => rmSync(folder, { recursive: true }));
+
+async function publish(props: (stack: Stack) => object = () => ({})) {
+  const [template] = await synthApp((app) => {
+    const stack = new Stack(app, 'Admin');
+    new ClusterOrchestratorProduct(stack, 'Catalog', { owner: 'Platform', snapshotDirectory: folder, ...props(stack) });
+  });
+  return template;
+}
+
+const only = (template, type) => {
+  const [resource, ...others] = resourcesOf(template, `AWS::ServiceCatalog::${type}`);
+  expect(others).toEqual([]);
+  return resource;
+};
+const versionsOf = (template) => only(template, 'CloudFormationProduct').Properties.ProvisioningArtifactParameters;
+const snapshot = (name = version) => {
+  const file = readdirSync(folder).find((one) => one.endsWith(`.${name}.product.template.json`))!;
+  return JSON.parse(readFileSync(join(folder, file), 'utf8'));
+};
+
+/** The launch role's policy, as IAM would hold it. */
+async function launchPolicy(fixed: FixedSettings, { account, region } = HOME, partition = 'aws') {
+  const [template] = await synthApp(
+    (app) => new ClusterOrchestratorLaunchRole(new Stack(app, 'S'), 'Launch', { fixedSettings: fixed }),
+  );
+  const pseudo = { 'AWS::AccountId': account, 'AWS::Region': region, 'AWS::Partition': partition };
+  const [{ PolicyDocument }] = resourcesOf(template, 'AWS::IAM::Role')[0].Properties.Policies;
+  return new Bound(template, {}, pseudo, {}).resolve(PolicyDocument, () => undefined);
+}
+
+test('the portfolio has the product, its principals, its shares and a launch constraint by role name', async () => {
+  const template = await publish((stack) => ({
+    principals: [new Group(stack, 'Admins')],
+    principalArns: [arnIn(HOME, 'iam', 'role/ops')],
+    shareWithAccounts: ['111111111111', '011111111111'],
+  }));
+  const idOf = (type) => Object.keys(template.Resources).filter((id) => template.Resources[id].Type.endsWith(type));
+  const values = (type, key) =>
+    resourcesOf(template, `AWS::ServiceCatalog::${type}`).map(({ Properties }) => Properties[key]);
+
+  expect(only(template, 'Portfolio').Properties).toMatchObject({ ProviderName: 'Platform' });
+  expect(versionsOf(template)).toMatchObject([{ Name: version }]);
+  expect(values('PortfolioShare', 'AccountId')).toEqual(['111111111111', '011111111111']);
+  expect(values('PortfolioPrincipalAssociation', 'PrincipalARN')).toEqual([
+    { 'Fn::GetAtt': [idOf('::Group')[0], 'Arn'] },
+    arnIn(HOME, 'iam', 'role/ops'),
+  ]);
+  expect(resourcesOf(template, 'AWS::IAM::Role')).toMatchObject([
+    {
+      Properties: {
+        RoleName: 'HarnessClusterOrchestratorLaunch',
+        AssumeRolePolicyDocument: { Statement: [{ Principal: { Service: 'servicecatalog.amazonaws.com' } }] },
+      },
+    },
+  ]);
+  const { Properties, DependsOn } = only(template, 'LaunchRoleConstraint');
+  // A role's Ref is its name, and makes the constraint wait for it.
+  expect([Properties.LocalRoleName, Properties.RoleArn]).toEqual([{ Ref: idOf('::Role')[0] }, undefined]);
+  expect(DependsOn).toEqual(idOf('PortfolioProductAssociation'));
+});
+
+test('a shared account gets the launch role alone from the same config file', async () => {
+  const [template] = await synthConfig({
+    service_catalog: { owner: 'Platform', launch_role_only: true },
+    tags: { a: 'b' },
+  });
+  expect(Object.values(template.Resources)).toMatchObject([
+    { Type: 'AWS::IAM::Role', Properties: { RoleName: 'HarnessClusterOrchestratorLaunch', Tags: [{ Key: 'a' }] } },
+  ]);
+});
+
+test('a fixed key stops being a parameter, and so do the endpoint and the proxy', async () => {
+  await publish(() => ({ fixedSettings: { harnessApiKeySecret: 'harness/api-key' } }));
+  const { Parameters, Metadata } = snapshot();
+  const gone = Object.keys(STANDALONE.Parameters).filter((name) => !Parameters[name]);
+  const limitedByRole = ['ExistingNodeRoleArn', 'IamNamePrefix', 'IamPath'];
+  expect(gone.sort()).toEqual(['HarnessApiKeySecret', 'HarnessEndpoint', 'HttpsProxy', ...limitedByRole].sort());
+  const grouped = Metadata['AWS::CloudFormation::Interface'].ParameterGroups.flatMap((group) => group.Parameters);
+  expect(grouped.sort()).toEqual(Object.keys(Parameters).sort());
+  expect(resourcesOf(snapshot(), 'AWS::Lambda::Function')[0].Properties.Environment.Variables).toMatchObject({
+    HARNESS_API_KEY_SECRET: 'harness/api-key',
+    HARNESS_ENDPOINT: 'https://app.harness.io/gateway',
+    PROXY_URL: '',
+  });
+});
+
+test.each<[string, FixedSettings]>([
+  ['generated names', {}],
+  ['a prefix and a path', { iamNamePrefix: 'team', iamPath: '/platform/' }],
+])('with %s, the product deploys, and the launch role can manage its roles and no others', async (_, naming) => {
+  const fixed = {
+    harnessApiKeySecret: 'harness/api-key',
+    harnessEndpoint: world.urls.harness,
+    harnessRole: '_ccm_admin',
+    nodeRolePolicies: [POLICY],
+    permissionsBoundary: BOUNDARY,
+    ...naming,
+  };
+  await publish(() => ({ fixedSettings: fixed }));
+  const before = await inventory(world);
+  const stack = world.stack(STACK_NAME);
+  await expect(stack.deploy(snapshot(), s.parameters())).rejects.toThrow(/do not exist in the template/);
+  const open = s.parameters({ harness_api_key_secret: undefined, harness_endpoint: undefined });
+  expect(await stack.deploy(snapshot(), open)).toEqual({ ok: true });
+  await expectWorking(world, stack, IDS);
+  expect(s.harness.objects.roleAssignments).toMatchObject([{ roleIdentifier: '_ccm_admin' }]);
+
+  const policy = await launchPolicy(fixed);
+  const can = (action, resource, context = {}) => isAllowed([policy], { action, resource, context });
+  const bounded = { 'iam:PermissionsBoundary': BOUNDARY };
+  const arnsOf = (type) => stack.ofType(`AWS::${type}`).map(({ attributes, ref }) => attributes.Arn ?? ref);
+  const roles = arnsOf('IAM::Role').map((arn) => aws.iamOf().roles[arn.split('/').at(-1)]);
+  expect(roles.map(({ boundary }) => boundary)).toEqual([BOUNDARY, BOUNDARY, BOUNDARY]);
+  expect(roles.flatMap(({ managed }) => managed)).toContain(POLICY);
+
+  const needed: [string, string, object?][] = [
+    ...roles.flatMap(({ arn, managed }): typeof needed => [
+      ['iam:CreateRole', arn, bounded],
+      ['iam:PassRole', arn],
+      ['iam:GetRole', arn.replace('/platform/', '/')],
+      ...[...managed, ...arnsOf('IAM::ManagedPolicy')].map((one): any => [
+        'iam:AttachRolePolicy',
+        arn,
+        { 'iam:PolicyARN': one },
+      ]),
+    ]),
+    ...Object.entries({
+      'IAM::ManagedPolicy': 'iam:CreatePolicy',
+      'IAM::InstanceProfile': 'iam:CreateInstanceProfile',
+      'Lambda::Function': 'lambda:InvokeFunction',
+      'Logs::LogGroup': 'logs:CreateLogGroup',
+      'SecretsManager::Secret': 'secretsmanager:CreateSecret',
+      'Events::Rule': 'events:PutRule',
+      'CloudWatch::Alarm': 'cloudwatch:PutMetricAlarm',
+    }).map(([type, action]): any => [action, arnsOf(type)[0]]),
+    ['ssm:PutParameter', arnIn(HOME, 'ssm', `parameter${arnsOf('SSM::Parameter')[0]}`)],
+    [
+      'eks:DeleteAccessEntry',
+      arnIn(HOME, 'eks', `access-entry/dev/role/${HOME.account}/${roles[1].arn.split('/').at(-1)}/1`),
+    ],
+    ['cloudformation:CreateStack', stack.id],
+  ];
+  for (const need of needed) expect([need, await can(...need)]).toEqual([need, true]);
+
+  const others = [
+    'Admin',
+    'HarnessClusterOrchestratorLaunch',
+    `${STACK_NAME}-OtherProductRole-ABC`,
+    'platform/team-ops-admin',
+  ];
+  const refused: typeof needed = [
+    ...others.flatMap((name) =>
+      ['PassRole', 'PutRolePolicy', 'UpdateAssumeRolePolicy', 'DeleteRole'].map((action): any => [
+        `iam:${action}`,
+        arnIn(HOME, 'iam', `role/${name}`),
+      ]),
+    ),
+    ['iam:CreateRole', roles[0].arn],
+    ['iam:DeleteRolePermissionsBoundary', roles[0].arn],
+    ['iam:AttachRolePolicy', roles[0].arn, { 'iam:PolicyARN': 'arn:aws:iam::aws:policy/AdministratorAccess' }],
+    ['iam:CreatePolicyVersion', BOUNDARY],
+    ['secretsmanager:GetSecretValue', s.keyArn],
+  ];
+  for (const need of refused) expect([need, await can(...need)]).toEqual([need, false]);
+
+  expect(await stack.delete()).toEqual({ ok: true });
+  expect(await inventory(world)).toEqual(before);
+});
+
+test('a new revision keeps each earlier version launchable, at the URL that it had', async () => {
+  const [first] = versionsOf(await publish());
+  const versions = versionsOf(await publish(() => ({ revision: 'r2', fixedSettings: { harnessRole: '_ccm_admin' } })));
+  expect(versions).toEqual([first, expect.objectContaining({ Name: `${version}-r2` })]);
+  expect(await world.stack(STACK_NAME).deploy(snapshot(), s.parameters({ harness_role: '_other' }))).toEqual({
+    ok: true,
+  });
+});
+
+describe('a changed fixed value needs a new revision', () => {
+  const fix = `version ${version} already has a snapshot in .*\\. Set a new revision, or delete that snapshot if it was never deployed\\.$`;
+
+  test('in the construct', async () => {
+    expect(await publish()).toEqual(await publish());
+    const before = snapshot();
+    await expect(publish(() => ({ fixedSettings: { harnessRole: 'other' } }))).rejects.toThrow(
+      new RegExp(`^Admin/Catalog: revision: ${fix}`),
+    );
+    expect(snapshot()).toEqual(before);
+  });
+
+  test('in the config file, as one line', async () => {
+    const config = join(folder, 'config.json');
+    const synth = (fixed) => {
+      writeFileSync(config, JSON.stringify({ service_catalog: { owner: 'Platform', fixed } }));
+      const cdk = {
+        CDK_OUTDIR: join(folder, 'out'),
+        CDK_CONTEXT_JSON: JSON.stringify({ config }),
+        CDK_VALIDATION: 'false',
+      };
+      return node([CLI, 'app'], { env: { ...process.env, ...cdk } });
+    };
+    expect(await synth({})).toMatchObject({ code: 0 });
+    const { code, stderr } = await synth({ harness_role: 'other' });
+    expect(code).toBe(2);
+    expect(stderr.trim()).toMatch(new RegExp(`^service_catalog.revision: ${fix}`));
+  });
+});
+
+const longPolicies = (count) => Array.from({ length: count }, (_, index) => `${BOUNDARY}${index}`.padEnd(99, 'x'));
+
+test.each<[(stack: Stack) => object, RegExp]>([
+  [() => ({ owner: '' }), /owner: a value is required/],
+  [() => ({ shareWithAccounts: ['1'] }), /shareWithAccounts: "1" is not valid/],
+  [() => ({ fixedSettings: { harnessApiKeySecret: '' } }), /fixedSettings\.harnessApiKeySecret: this is blank/],
+  [
+    () => ({ fixedSettings: { nodeRolePolicies: longPolicies(15).map((arn) => `${arn}xx`) } }),
+    /fixedSettings\.nodeRolePolicies: .* 1,500 characters/,
+  ],
+  [
+    (stack) => ({
+      fixedSettings: { permissionsBoundary: new Role(stack, 'R', { assumedBy: new ServicePrincipal('x') }).roleArn },
+    }),
+    /fixedSettings\.permissionsBoundary: the product's template cannot refer to this stack\. Use a literal\.$/,
+  ],
+])('bad props, case %#: the error names the prop', (props, message) => {
+  const stack = new Stack(new App(), 'Admin');
+  expect(() => new ClusterOrchestratorProduct(stack, 'Catalog', { owner: 'Platform', ...props(stack) })).toThrow(
+    new RegExp(`^Admin/Catalog: ${message.source}`),
+  );
+});
+
+test('the launch role covers exactly the resource types that the template has', () => {
+  const types = new Set(Object.values<any>(STANDALONE.Resources).map(({ Type }) => Type));
+  expect(Object.keys(statementsByType({})).sort()).toEqual([...types].sort());
+});
+
+test("the launch policy fits IAM's limit for a role, with the longest of everything", async () => {
+  const longest = {
+    iamNamePrefix: 'p'.repeat(32),
+    iamPath: `/${`${'d'.repeat(40)}/`.repeat(4)}`,
+    permissionsBoundary: arnIn(HOME, 'iam', `policy/${'b'.repeat(256)}`),
+    nodeRolePolicies: longPolicies(15),
+  };
+  const policy = await launchPolicy(longest, { ...HOME, region: 'ap-southeast-10' }, 'aws-us-gov');
+  expect(JSON.stringify(policy).length).toBeLessThanOrEqual(10_240);
+});

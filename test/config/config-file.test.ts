@@ -1,0 +1,175 @@
+import Ajv from 'ajv';
+import { readFileSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parse } from 'yaml';
+import { loadConfig } from '../../infra/config/load';
+import { REQUIRED, clustersOf, refusalOf, withFile } from '../support/config';
+import { ROOT } from '../support/native';
+import { CDK, node } from '../support/run';
+
+const SECRET = 'S3cretS3cretS3cret00';
+const KEY = `pat.ACCT.tokenid123.${SECRET}`;
+const example = (name) => readFileSync(join(ROOT, 'examples', name), 'utf8');
+const optionsOf = async (text) => (await clustersOf(text))[0].spec.options;
+const subnets = (count) => Array.from({ length: count }, (_, index) => `subnet-${10_000_000 + index}`);
+
+describe('how a file was saved changes nothing', () => {
+  const text = example('full.yaml');
+  test.each(
+    Object.entries({
+      'a byte-order mark': `\uFEFF${text}`,
+      'UTF-16': Buffer.from(`\uFEFF${text}`, 'utf16le'),
+      CRLF: text.replaceAll('\n', '\r\n'),
+      CR: text.replaceAll('\n', '\r'),
+      'no-break spaces': text.replace(/^ +|(?<=^\s*\w+:) /gm, (gap) => '\u00a0'.repeat(gap.length)),
+      comments: text.replaceAll('\n', ' # a note\n'),
+      'no quotes on numbers': text.replace(/'([\d.]+)'/g, '$1'),
+      'quotes and stray spaces': text.replace(/^(\w+): ([\w/.:-]+)$/gm, '"$1 ": " $2 "'),
+      'document markers': `%YAML 1.1\n---\n${text}...\n`,
+      'JSON with tabs and $schema': JSON.stringify({ $schema: 'config.schema.json', ...parse(text) }, null, '\t'),
+    }),
+  )('%s', async (_, saved) => {
+    expect(await clustersOf(saved)).toEqual(await clustersOf(text));
+  });
+});
+
+describe('values', () => {
+  test.each([
+    ['subnet-11111111', ['subnet-11111111']],
+    ['subnet-11111111, subnet-22222222,', ['subnet-11111111', 'subnet-22222222']],
+    ['[" subnet-11111111", "", ~, subnet-11111111, "subnet-22222222 "]', ['subnet-11111111', 'subnet-22222222']],
+    ['|\n  subnet-11111111\n  subnet-22222222', ['subnet-11111111', 'subnet-22222222']],
+    ['[&shared [subnet-11111111], *shared, subnet-22222222]', ['subnet-11111111', 'subnet-22222222']],
+    ['', []],
+  ])('the list %j', async (typed, ids) => {
+    expect((await optionsOf(`${REQUIRED}cluster_subnet_ids: ${typed}`)).cluster_subnet_ids).toEqual(ids);
+  });
+
+  test.each(['123', '0123', '1e3', '0x1F', 'true', 'no', '2026-01-01'])(
+    'a cluster named %s stays text',
+    async (name) => {
+      expect((await optionsOf(`%YAML 1.1\n---\n${REQUIRED.replace('dev', name)}`)).cluster_name).toBe(name);
+    },
+  );
+
+  test('an account, a version and tags keep their digits, and flags take yes and no', async () => {
+    const more = 'account: 012345678901\nkubernetes_version: 1.30\nmonitoring: No\ntags: { 1.0: 007, 1: " b ", c: }';
+    const [{ stack, spec }] = await clustersOf(REQUIRED + more);
+    expect(stack).toMatchObject({ account: '012345678901', tags: { '1.0': '007', 1: 'b', c: '' } });
+    expect(spec.options).toMatchObject({ kubernetes_version: '1.30', monitoring: false });
+  });
+});
+
+describe('a refusal names the key or the line, the value and the fix', () => {
+  test.each([
+    ['cluster_amis: [ami-12345678, ami-xyz]', /^cluster_amis: "ami-xyz" is not valid\. Use AMI ids such as/],
+    ['monitoring: maybe', /^monitoring: "maybe" is not valid\. Use true or false\.$/],
+    ['tags: { ok: a, team: "b,c" }', /^tags\.team: "b,c" is not valid\. Use up to 256/],
+    ['tags: { "aws:x": a }', /^tags\.aws:x: the key is not valid\./],
+    ['cluster_subnets_ids: x', /^cluster_subnets_ids: unknown key\. Did you mean cluster_subnet_ids\?$/],
+    ['UseEksPodIdentity: x', /Did you mean use_eks_pod_identity\?$/],
+    ['subnets: x', /Did you mean cluster_subnet_ids\?$/],
+    ['savings: { spot_precent: 1 }', /^savings\.spot_precent: unknown key\. Did you mean spot_percent\?$/],
+    ['spot_percent: 50', /^spot_percent: this goes under "savings"\./],
+    ['__proto__: { monitoring: false }', /^__proto__: unknown key\./],
+    ['cluster_name: other', /^Line 4, column 1: the key "cluster_name" is given twice\. Keep one\.$/],
+    ['tags: { 1: a, "1": b }', /^Line 4, column 15: the key "1" is given twice/],
+    ['repair: @daily', /^Line 4, column 9: .* Put the value in quotes\.$/],
+    ['savings:\n\tpaused: true', /^Line 5, column 1: Tabs are not allowed/],
+    ['cluster_amis: &a [*a]', /^Line 4, column 19: this alias is inside its own anchor/],
+    ['cluster_amis: *nowhere', /nowhere\. Correct the anchors/],
+    ['---\ncluster_name: prod', /^The file holds several YAML documents/],
+  ])('%j', async (line, message) => {
+    expect(await refusalOf(REQUIRED + line)).toMatch(message);
+  });
+
+  test.each([
+    ['# nothing yet\n', /^The file is empty\./],
+    ['cluster_name = "dev"', /^This is not a map\./],
+    ['monitoring: x', /^cluster_name: a value.*\nccm_k8s_connector_id: a value.*\nharness_api_key.*\nmonitoring: "x"/],
+  ])('the whole file %j', async (text, message) => {
+    expect(await refusalOf(text)).toMatch(message);
+  });
+
+  test('a missing file', async () => {
+    await expect(loadConfig('nowhere.yaml')).rejects.toThrow(/^nowhere\.yaml cannot be read \(ENOENT.*Check the path/);
+  });
+});
+
+describe('a pasted secret is refused and never repeated', () => {
+  const asSecret = (value) => REQUIRED.replace('harness/api-key', value);
+  test.each([
+    asSecret(KEY),
+    asSecret(`Bearer ${KEY}`),
+    asSecret(`{"apiKey": "${KEY}"}`),
+    asSecret(`"${KEY}`),
+    asSecret(`"{{resolve:secretsmanager:${SECRET}}}"`),
+    asSecret(`{{resolve:secretsmanager:${SECRET}}}`),
+    ...[KEY, `${KEY}: x`, `harness_api_key: ${KEY}`, `repair: key ${KEY}`, `repair: *${KEY}`].map((x) => REQUIRED + x),
+    `${REQUIRED}repair: {{resolve:ssm:${SECRET}}}`,
+    `${REQUIRED}tags: { key: ${KEY} }`,
+    `${REQUIRED}tags: { ${KEY}: x }`,
+    `${REQUIRED}node_pools: { a: { labels: { key: ${KEY} } } }`,
+    `${REQUIRED}node_pools: { a: { taints: ['key=${KEY}:NoSchedule'] } }`,
+    `${REQUIRED}https_proxy: http://me:${SECRET}@proxy.internal`,
+  ])('%#', async (text) => {
+    expect(await refusalOf(text)).not.toContain(SECRET);
+  });
+});
+
+describe('limits', () => {
+  test('1 MB', async () => {
+    const padded = (bytes) => `${REQUIRED}#`.padEnd(bytes, 'x');
+    expect(await clustersOf(padded(2 ** 20))).toHaveLength(1);
+    expect(await refusalOf(padded(2 ** 20 + 1))).toMatch(/config\.yaml is past the limit of 1 MB\.$/);
+  });
+
+  test('1,000 ids, in one list or in all', async () => {
+    const listing = (count) => `${REQUIRED}cluster_subnet_ids: [${subnets(count)}]\n`;
+    expect((await optionsOf(listing(1000))).cluster_subnet_ids).toEqual(subnets(1000));
+    expect(await refusalOf(listing(1001))).toMatch(/^cluster_subnet_ids: 1001 entries is past the limit of 1000/);
+    expect(await refusalOf(`${listing(1000)}cluster_amis: ami-12345678`)).toMatch(/1001 ids in all is past the limit/);
+  });
+
+  test('30 problems are shown, and the rest counted', async () => {
+    const lines = (await refusalOf(`${REQUIRED}${subnets(40).join(':\n')}:`)).split('\n');
+    expect([lines.length, lines.at(-1)]).toEqual([31, 'and 10 more problems.']);
+  });
+});
+
+test('cdk synth shows every problem, with no stack trace and no key', async () => {
+  const { code, stdout, stderr } = await withFile(`${REQUIRED.replace('harness/api-key', KEY)}cluster_ami: x`, (path) =>
+    node([CDK, 'synth', '--output', join(dirname(path), 'out'), '-c', `config=${path}`]),
+  );
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/cluster_ami: unknown key\. Did you mean cluster_amis\?\n.*: this looks like a Harness key/);
+  expect(stdout + stderr).not.toMatch(new RegExp(`^\\s+at |${SECRET}`, 'm'));
+});
+
+describe('the editor schema', () => {
+  const schema = JSON.parse(readFileSync(join(ROOT, 'dist', 'config.schema.json'), 'utf8'));
+  const validate = new Ajv({ strictTypes: false }).compile(schema);
+  const errorsIn = (text) => (validate(parse(text)) ? [] : validate.errors!);
+
+  test.each(readdirSync(join(ROOT, 'examples')).filter((name) => name.endsWith('.yaml')))('accepts %s', (name) => {
+    expect(errorsIn(example(name))).toEqual([]);
+  });
+
+  test('accepts the short forms that the loader reads', async () => {
+    const text = `${REQUIRED}$schema: x\nmonitoring: no\ncluster_amis: ami-12345678\nsavings: { disruption_budgets: [10%] }`;
+    expect([errorsIn(text), (await clustersOf(text)).length]).toEqual([[], 1]);
+  });
+
+  test.each([
+    ['full.yaml', 'ami_type'],
+    ['full.yaml', 'spot_percent'],
+    ['full.yaml', 'reasons'],
+    ['full.yaml', 'disk_size'],
+    ['fleet.yaml', 'defaults'],
+    ['fleet.yaml', 'monitoring'],
+    ['fleet.yaml', 'cpu_limit'],
+  ])('rejects %s with %s misspelt', (name, key) => {
+    const errors = errorsIn(example(name).replace(`${key}:`, `${key}x:`));
+    expect(errors.map(({ params }) => params.additionalProperty)).toContain(`${key}x`);
+  });
+});

@@ -1,0 +1,90 @@
+import { readSavings } from '../../core/schema/savings';
+import { REQUIRED, clustersOf, refusalOf } from '../support/config';
+
+const WINDOW = {
+  replacement_days: 'sat',
+  replacement_time_zone: 'UTC',
+  replacement_start: '2:01',
+  replacement_end: '3:01',
+};
+const WEEKDAYS = 'monday,tuesday,wednesday,thursday,friday';
+const fileWith = (settings) =>
+  `${REQUIRED}savings:\n${Object.entries(settings)
+    .map(([key, value]) => `  ${key}: ${value}\n`)
+    .join('')}`;
+const budget = (schedule, duration = '1h') => `[{ nodes: 1, schedule: "${schedule}", duration: ${duration} }]`;
+
+test.each<[string, string, unknown]>([
+  ['spot_percent', '70 %', 70],
+  ['spot_percent', '0', 0],
+  ['spot_distribution', 'spot-ready', 'SpotReady'],
+  ['distribution_strategy', 'least interrupted', 'LeastInterrupted'],
+  ['paused', 'yes', true],
+  ['consolidate_after', '90s', '1m30s'],
+  ['consolidate_after', '1 hour and 30 minutes', '1h30m'],
+  ['consolidate_after', '1.1h', '1h6m'],
+  ['consolidate_after', '0', '0s'],
+  ['node_expiry', '2 weeks', '336h'],
+  ['node_expiry', 'never', 'Never'],
+  ['replacement_days', 'Mon - Fri', WEEKDAYS],
+  ['replacement_days', 'Mon.—Fri.', WEEKDAYS],
+  ['replacement_days', 'mon thru fri', WEEKDAYS],
+  ['replacement_days', 'weekdays', WEEKDAYS],
+  ['replacement_days', 'Fri to Mon', 'sunday,monday,friday,saturday'],
+  ['replacement_days', 'Sat. & Sun.', 'sunday,saturday'],
+  ['replacement_days', '[Tues, Thursdays]', 'tuesday,thursday'],
+  ['replacement_start', '17:30', '17:30'],
+  ['replacement_start', '5:30\u202fPM', '17:30'],
+  ['replacement_start', '9.30', '09:30'],
+  ['replacement_start', '12am', '00:00'],
+  ['replacement_start', 'noon', '12:00'],
+  ['replacement_time_zone', 'new york', 'America/New_York'],
+  ['replacement_time_zone', 'asia/KOLKATA', 'Asia/Kolkata'],
+  ['replacement_time_zone', 'us/pacific', 'US/Pacific'],
+  ['replacement_time_zone', 'etc/gmt+2', 'Etc/GMT+2'],
+  ['replacement_applies_to', 'Consolidation, pod-eviction', ['consolidation', 'pod_eviction']],
+  ['disruption_budgets', '10%', [{ nodes: '10%', reasons: [] }]],
+  ['disruption_budgets', '[3, ~]', [{ nodes: '3', reasons: [] }]],
+  ['disruption_budgets', '{ nodes: 0, reasons: empty }', [{ nodes: '0', reasons: ['Empty'] }]],
+  [
+    'disruption_budgets',
+    budget('*/15  9-17 1,15 jan-jun MON-FRI', '90m'),
+    [{ nodes: '1', reasons: [], schedule: '*/15 9-17 1,15 jan-jun MON-FRI', duration: '1h30m' }],
+  ],
+])('%s: %s', async (key, typed, value) => {
+  const [{ spec }] = await clustersOf(fileWith({ ...WINDOW, [key]: typed }));
+  expect(spec.savings[key]).toEqual(value);
+  // The function reads the result again.
+  expect(readSavings(spec.savings)).toEqual({ values: spec.savings, problems: [] });
+});
+
+test.each<[object, string]>([
+  [{ spot_percent: 101 }, 'spot_percent: "101" is not valid'],
+  [{ spot_percent: 0.5 }, 'spot_percent: "0.5" is not valid'],
+  [{ spot_percent: 80, on_demand_percent: 30 }, 'spot_percent, savings.on_demand_percent: the shares come to 110'],
+  [{ consolidate_after: 30 }, 'consolidate_after: "30" is not valid. Use a duration with its unit'],
+  [{ node_expiry: '1M' }, 'node_expiry: "1M" is not valid'],
+  [{ node_expiry: 0 }, 'node_expiry: "0" is not valid. Use a duration above zero'],
+  [{ disruption_budgets: '110%' }, 'disruption_budgets[0].nodes: "110%" is not valid'],
+  [
+    { disruption_budgets: budget('@daily', '~') },
+    'disruption_budgets[0].schedule, savings.disruption_budgets[0].duration: only one',
+  ],
+  [{ disruption_budgets: budget('@daily', '90s') }, 'disruption_budgets[0].duration: "90s" is not valid'],
+  [{ disruption_budgets: budget('@daily', '0') }, 'disruption_budgets[0].duration: "0" is not valid'],
+  ...['0 24 * * *', 'not a cron at all', '0 9 * *', '0 9 * * fri-mon', '*/0 * * * *', '0 0 0 * *'].map(
+    (cron): [object, string] => [
+      { disruption_budgets: budget(cron) },
+      `disruption_budgets[0].schedule: "${cron}" is not`,
+    ],
+  ),
+  [{ ...WINDOW, replacement_time_zone: 'Mars/Olympus' }, 'replacement_time_zone: "Mars/Olympus" is not valid'],
+  [{ ...WINDOW, replacement_time_zone: 'CST' }, 'replacement_time_zone: "CST" is not valid'],
+  [{ ...WINDOW, replacement_time_zone: '' }, 'replacement_time_zone: a Custom window needs one'],
+  [{ ...WINDOW, replacement_days: '[1, 2]' }, 'replacement_days: ["1","2"] is not valid'],
+  [{ ...WINDOW, replacement_start: '13pm' }, 'replacement_start: "13pm" is not valid'],
+  [{ ...WINDOW, replacement_end: '' }, 'replacement_start, savings.replacement_end: only one is set'],
+  [{ ...WINDOW, replacement_window: 'Never' }, 'replacement_window, savings.replacement_days: only a Custom window'],
+])('%j is refused by key', async (settings, message) => {
+  expect(await refusalOf(fileWith(settings))).toContain(`savings.${message}`);
+});

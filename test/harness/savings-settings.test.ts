@@ -1,0 +1,149 @@
+import { deployAndRollBack } from '../support/neighbour';
+import { useScenario } from '../support/scenario';
+
+const s = useScenario();
+const { world, harness } = s;
+const record = () => harness.state.orchestrators[0];
+const isPaused = () => harness.state.disabled['orch-1'];
+
+const EVERYTHING = {
+  spot_distribution: 'ALL',
+  distribution_strategy: 'CostOptimized',
+  base_on_demand_capacity: 1,
+  on_demand_percent: '25%',
+  node_deletion_delay: '2 min',
+  consolidation_policy: 'WhenEmpty',
+  consolidate_after: '15 minutes',
+  node_expiry: '30d',
+  spot_to_spot: false,
+  disruption_budgets: [{ reasons: 'empty', nodes: '10%', schedule: '@daily', duration: '30m' }, { nodes: 3 }],
+  pod_eviction: true,
+  pod_eviction_single_replicas: false,
+  pod_eviction_cpu_percent: 40,
+  pod_eviction_memory_percent: 40,
+  reverse_fallback_interval: '4h',
+  commitments_account_id: '012345678901',
+  replacement_days: 'weekends',
+  replacement_start: '1am',
+  replacement_end: '5:30',
+  replacement_time_zone: 'new york',
+  replacement_applies_to: ['pod_eviction', 'consolidation'],
+};
+
+test.each(['deploy', 'deployStandalone'] as const)(
+  'every setting reaches Harness in its wire form, by %s',
+  async (way) => {
+    expect(await s[way](world.stack(), { savings: EVERYTHING })).toEqual({ ok: true });
+    expect(record().config).toEqual({
+      spot_distribution: 'ALL',
+      distribution_strategy: 'CostOptimized',
+      base_on_demand_capacity: 1,
+      on_demand_split: 25,
+      spot_split: 75,
+      node_deletion_delay: 120,
+      consolidation: {
+        policy: 'WhenEmpty',
+        after: '15m',
+        node_expiry: '720h',
+        enable_spot_to_spot: false,
+        budgets: [
+          { reasons: ['Empty'], nodes: '10%', schedule: '@daily', duration: '30m' },
+          { reasons: ['Empty', 'Underutilized', 'Drifted'], nodes: '3' },
+        ],
+        pod_evictor: { enabled: true, evict_single_replicas: false, minimum_cpu: 40, minimum_memory: 40 },
+      },
+      reverse_fallback: { enabled: true, retry_interval: '4h' },
+      commitment_integration: { enabled: true, cloud_account_id: '012345678901' },
+      replacement_window: {
+        replacement_window_type: 'Custom',
+        applies_to: { harness_pod_eviction: true, consolidation: true, reverse_fallback: false },
+        window_details: {
+          days: [0, 6],
+          all_day: false,
+          time_zone: 'America/New_York',
+          start_time: { hour: 1, minute: 0 },
+          end_time: { hour: 5, minute: 30 },
+        },
+      },
+    });
+  },
+);
+
+test('with nothing declared, nothing is written', async () => {
+  await s.deployed();
+  expect(world.calls.filter(({ name }) => /config|toggle/.test(name))).toEqual([]);
+});
+
+test('what was set by hand and is not declared stays', async () => {
+  const stack = await s.deployed({ savings: EVERYTHING });
+  Object.assign(record().config, {
+    base_on_demand_capacity: 7,
+    added_later: { by: 'Harness' },
+    reverse_fallback: '6h',
+  });
+  const before = structuredClone(record().config);
+  await s.deploy(stack, { savings: { spot_percent: 50, pod_eviction_cpu_percent: 10, disruption_budgets: [] } });
+  expect(record().config).toEqual({
+    ...before,
+    spot_split: 50,
+    on_demand_split: 50,
+    reverse_fallback: { enabled: true, retry_interval: '6h' },
+    consolidation: {
+      ...before.consolidation,
+      budgets: [],
+      pod_evictor: { ...before.consolidation.pod_evictor, minimum_cpu: 10 },
+    },
+  });
+});
+
+test("Harness's own spelling of the same settings is not written over, and a real change is", async () => {
+  const stack = await s.deployed({ savings: EVERYTHING });
+  const writes = async (repair) =>
+    (await s.callsDuring(() => s.deploy(stack, { savings: EVERYTHING, repair }))).filter((name) =>
+      name.endsWith('/config'),
+    );
+  record().config.consolidation.node_expiry = '720h0m0s';
+  delete record().config.consolidation.enable_spot_to_spot;
+  expect(await writes('1')).toEqual([]);
+  record().config.replacement_window.window_details.days.push(1);
+  expect(await writes('2')).toHaveLength(1);
+  expect(record().config.replacement_window.window_details.days).toEqual([0, 6]);
+});
+
+test('a window that is no longer custom loses its details', async () => {
+  const stack = await s.deployed({ savings: EVERYTHING });
+  await s.deploy(stack, { savings: { replacement_window: 'never' } });
+  expect(record().config.replacement_window).toEqual({
+    replacement_window_type: 'Never',
+    applies_to: expect.anything(),
+  });
+});
+
+test('a rollback restores the earlier declared values', async () => {
+  const stack = await s.deployed({ savings: { spot_percent: 80, paused: false } });
+  const before = structuredClone(record());
+  await deployAndRollBack(stack, await s.template({ savings: { spot_percent: 10, paused: true } }));
+  expect([record(), isPaused()]).toEqual([before, false]);
+});
+
+test('the paused state is sent only when it is declared and has changed', async () => {
+  const stack = await s.deployed({ savings: { paused: true } });
+  expect(isPaused()).toBe(true);
+  harness.state.disabled['orch-1'] = false;
+  await s.deploy(stack, { savings: { paused: true, spot_percent: 1 }, repair: '1' });
+  expect(isPaused()).toBe(false);
+  harness.state.disabled['orch-1'] = true;
+  await s.deploy(stack);
+  expect(isPaused()).toBe(true);
+  await s.deploy(stack, { savings: { paused: false } });
+  expect(isPaused()).toBe(false);
+});
+
+test('a Spot distribution of None is never changed unasked, and a refusal of it names the setting', async () => {
+  await s.reset({ firstConfig: { spot_distribution: 'None' } });
+  expect((await s.deploy(world.stack(), { savings: { spot_percent: 80 } })).reason).toMatch(
+    /declare savings.spot_distribution/,
+  );
+  await s.deployed({ savings: { spot_percent: 80, spot_distribution: 'ALL' } });
+  expect(record().config.spot_distribution).toBe('ALL');
+});

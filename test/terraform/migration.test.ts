@@ -1,0 +1,188 @@
+import { parse } from 'yaml';
+import { importTerraform } from '../../cli/terraform/import-terraform';
+import { useCommand } from '../support/command';
+import { inventory, orchestratorIdOf, tokenOf } from '../support/invariants';
+import { IDS, SPARE_IDS } from '../support/scenario';
+import { synthConfig } from '../support/templates';
+import { terraformState, withDefaults } from '../support/terraform-state';
+
+const { s, cli } = useCommand();
+const { world, aws, harness } = s;
+const TAG = 'harness.io/dev';
+const ASSOCIATION = 'dev|kube-system|ccm-cluster-orchestrator-operator';
+const BY_HAND = { spot_distribution: 'ALL', spot_split: 70, on_demand_split: 30 };
+
+/** Makes what the module makes, and imports its state. */
+async function applyModule(podIdentity = false) {
+  const user_config = { cluster_endpoint: s.cluster.endpoint };
+  const { id } = harness.addOrchestrator({
+    name: 'dev',
+    k8s_connector_id: 'dev_ccm',
+    user_config,
+    config: { ...BY_HAND },
+  });
+  harness.add('serviceAccounts', { identifier: 'dev', name: 'dev' });
+  harness.add('roleAssignments', {
+    identifier: 'old',
+    principal: { identifier: 'dev' },
+    roleIdentifier: '_account_admin',
+  });
+  harness.add('apiKeys', { identifier: 'dev', parentIdentifier: 'dev' });
+  const token = harness.addToken({
+    identifier: 'token',
+    apiKeyIdentifier: 'dev',
+    parentIdentifier: 'dev',
+    validTo: world.clock.now + 1e10,
+  });
+  for (const one of IDS) await aws.setTag(one, TAG, 'owned');
+
+  const [subnetIds, securityGroupIds, amis] = IDS.map((one) => [one]);
+  const install = withDefaults({
+    ...s.cluster,
+    subnetIds,
+    securityGroupIds,
+    amis,
+    orchestratorId: id,
+    harnessEndpoint: world.urls.harness,
+    token,
+    podIdentity,
+  });
+  const { nodeRole, controllerRole, instanceProfile } = install;
+  const [iam, here] = [aws.iamOf(), aws.at()];
+  const arn = (name) => `arn:aws:iam::123456789012:${name}`;
+  const inAws: [any, string, object][] = [
+    [iam.roles, nodeRole, { arn: arn(`role/${nodeRole}`) }],
+    [iam.roles, controllerRole, { arn: arn(`role/${controllerRole}`) }],
+    [iam.profiles, instanceProfile, { arn: arn(`instance-profile/${instanceProfile}`), role: nodeRole }],
+    [here.accessEntries, `${arn(`role/${nodeRole}`)}|dev`, {}],
+  ];
+  for (const [table, name, value] of inAws) table[name] = value;
+  if (podIdentity) here.associations[ASSOCIATION] = { RoleArn: arn(`role/${controllerRole}`) };
+  here.instances.push({ id: 'i-old', state: 'running', profileArn: arn(`instance-profile/${instanceProfile}`) });
+
+  const config = parse(importTerraform(terraformState(install), { apiKeySecret: 'harness/api-key' }));
+  const stack = world.stack();
+  return {
+    id,
+    token,
+    stack,
+    deploy: async (changes = {}) => stack.deploy((await synthConfig({ ...config, ...changes }, world))[0]),
+    /** What `terraform apply` destroys once the orchestrator and the tags are out of the state. */
+    remove() {
+      for (const [table, name] of inAws) delete table[name];
+      harness.removeServiceAccount('dev');
+      harness.state.roleAssignments = harness.state.roleAssignments.filter(({ identifier }) => identifier !== 'old');
+    },
+  };
+}
+
+test.each([
+  ['IRSA', false],
+  ['Pod Identity', true],
+])('with %s, the cluster works after every step, and the last destroy leaves nothing', async (_, podIdentity) => {
+  const empty = await inventory(world);
+  const module = await applyModule(podIdentity);
+  const { stack } = module;
+  let held = { token: module.token, id: module.id, role: 'harness-ccm-dev-controller' };
+  const step = async (outcome?) => {
+    expect(await (outcome ?? { ok: true })).toEqual({ ok: true });
+    expect(harness.statusOf(held.token)).toBe(200);
+    expect(harness.objects.orchestrators).toMatchObject([{ id: held.id, config: BY_HAND }]);
+    expect(Object.values(await aws.tags()).map((tags) => tags[TAG])).toEqual(['owned', 'owned', 'owned']);
+    expect(aws.iamOf().roles).toHaveProperty([held.role]);
+  };
+
+  await step(module.deploy());
+  expect(Object.keys(aws.at().associations)).toEqual(podIdentity ? [ASSOCIATION] : []);
+
+  const values = parse((await cli('helm-values --cluster dev')).stdout);
+  held = {
+    token: values.harness.ccm.secret.token,
+    id: values.clusterOrchestrator.id,
+    role: values.eksCluster.controllerRoleARN.split('/').at(-1),
+  };
+  expect([held.id, held.token === module.token]).toEqual([module.id, false]);
+  await step();
+
+  const swapped = { create_pod_identity_associations: null };
+  if (podIdentity) {
+    // Too early: the module's association is still there.
+    expect((await module.deploy(swapped)).reason).toMatch(/already exists/);
+    expect(aws.at().associations).toEqual({
+      [ASSOCIATION]: { RoleArn: expect.stringMatching(/harness-ccm-dev-controller$/) },
+    });
+    await step();
+    delete aws.at().associations[ASSOCIATION];
+    await step(module.deploy(swapped));
+    expect(aws.at().associations[ASSOCIATION].RoleArn).toBe(values.eksCluster.controllerRoleARN);
+  }
+
+  aws.at().instances = [];
+  module.remove();
+  await step();
+  expect(harness.statusOf(module.token)).toBe(401);
+
+  await step(module.deploy({ ...swapped, own_adopted: true }));
+  expect([orchestratorIdOf(stack), await tokenOf(world, stack)]).toEqual([held.id, held.token]);
+  expect((await cli('status --cluster dev')).code).toBe(0);
+
+  expect(await stack.delete()).toEqual({ ok: true });
+  expect(await inventory(world)).toEqual(empty);
+});
+
+describe('all that the module made stays', () => {
+  let module: Awaited<ReturnType<typeof applyModule>>;
+  let before;
+  beforeEach(async () => {
+    module = await applyModule(true);
+    before = await inventory(world);
+  });
+  const expectUntouched = async () => {
+    expect(await inventory(world)).toEqual(before);
+    expect(harness.statusOf(module.token)).toBe(200);
+  };
+
+  test.each<[string, object, RegExp]>([
+    ['the id is wrong', { adopt_orchestrator_id: 'orch-9' }, /orch-9/],
+    ['the id is left out', { adopt_orchestrator_id: null }, /adopt_orchestrator_id/],
+    ['own_adopted is set at once', { own_adopted: true }, /own_adopted/],
+    ['the association is not held back', { create_pod_identity_associations: true }, /already exists/],
+  ])('when the first deploy fails because %s', async (_, changes, reason) => {
+    expect((await module.deploy(changes)).reason).toMatch(reason);
+    await expectUntouched();
+  });
+
+  test('when the first deploy rolls back at its very end', async () => {
+    // The record is written after the orchestrator and the tags have been adopted.
+    aws.at().parameters['/harness/cluster-orchestrator/dev/deployment'] = 'taken';
+    before = await inventory(world);
+    expect((await module.deploy({ cluster_subnet_ids: [IDS[0], SPARE_IDS[0]] })).reason).toMatch(/already exists/);
+    expect(world.calls.map(({ name }) => name)).toEqual(
+      expect.arrayContaining(['ec2:CreateTags', 'POST /ng/api/token']),
+    );
+    await expectUntouched();
+  });
+
+  test('when the stack is destroyed before own_adopted', async () => {
+    expect(await module.deploy()).toEqual({ ok: true });
+    expect(await module.stack.delete()).toEqual({ ok: true });
+    await expectUntouched();
+  });
+
+  test('when the deploy that sets own_adopted rolls back, and the stack is then destroyed', async () => {
+    expect(await module.deploy()).toEqual({ ok: true });
+    aws.at().parameters['/harness/cluster-orchestrator/dev/node-pools/late'] = 'taken';
+    expect((await module.deploy({ own_adopted: true, node_pools: 'late' })).reason).toMatch(/already exists/);
+    delete aws.at().parameters['/harness/cluster-orchestrator/dev/node-pools/late'];
+    expect(await module.stack.delete()).toEqual({ ok: true });
+    await expectUntouched();
+  });
+
+  test('but for the orchestrator and the tags, when the stack is destroyed after own_adopted', async () => {
+    expect(await module.deploy()).toEqual({ ok: true });
+    expect(await module.deploy({ own_adopted: true })).toEqual({ ok: true });
+    expect(await module.stack.delete()).toEqual({ ok: true });
+    before = { ...before, orchestrators: [], tags: { [IDS[0]]: { Name: 'private-a' } } };
+    await expectUntouched();
+  });
+});
