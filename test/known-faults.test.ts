@@ -10,7 +10,7 @@ import { page } from './sweep/faults';
 const s = useScenario();
 const { world, aws, harness } = s;
 
-/** A host stack with one construct for each entry. */
+/** Synthesizes a host stack with one ClusterOrchestrator for each entry, which maps a construct ID to props. */
 async function host(constructs: Record<string, object>) {
   const [template] = await synthApp((app) => {
     const stack = new Stack(app, 'Host');
@@ -95,7 +95,10 @@ test('3. an update in a Harness outage fails with its id, and its rollback goes 
 describe('4. a delete with an id that we never issued overtakes a running create', () => {
   const ORDER = ['Custom::HarnessOrchestrator', 'Custom::HarnessCredential', 'Custom::HarnessEc2Tags'];
 
-  /** Holds the create of `type` at its `nth` call, and meanwhile rolls back it and what it depends on. */
+  /**
+   * Pauses the create of `type` at its `nth` call. Meanwhile it sends the deletes of a rollback, for that resource and
+   * those that it depends on. Returns false if the create made fewer than `nth` calls.
+   */
   async function overtake(type, nth, hidesStatus) {
     await s.reset();
     const before = await inventory(world);
@@ -124,7 +127,7 @@ describe('4. a delete with an id that we never issued overtakes a running create
       release();
       return undefined;
     };
-    // The runner would go on, or send a second delete; CloudFormation does neither.
+    // Stop the stack runner when the create ends. It would continue or send a second delete, unlike CloudFormation.
     const stop = new Error('stop');
     stack.options.onEvent = (_, reported, status) => {
       if (reported === type && /CREATE_(COMPLETE|FAILED)/.test(status)) throw stop;
@@ -224,7 +227,7 @@ test.each(['POST /ng/api/serviceaccount', ''])(
     world.intercept = (call) => (call.to === 'harness' && call.name.startsWith(name) ? page(502, text) : undefined);
     const { reason } = await s.deploy(world.stack());
     expect(reason).toMatch(/^(GET|POST) \/\S+ returned HTTP 502: <html>.*then try again\.$/s);
-    expect(Math.max(...world.lambda.answers.map((answer) => Buffer.byteLength(answer)))).toBeLessThanOrEqual(4096);
+    expect(Math.max(...world.lambda.answers.map((response) => Buffer.byteLength(response)))).toBeLessThanOrEqual(4096);
   },
 );
 

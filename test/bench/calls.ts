@@ -11,7 +11,10 @@ async function withScenario(behaviour: object, measure: (s: Scenario) => Promise
   return measure(s).finally(() => s.world.close());
 }
 
-/** Each Harness call takes one virtual second and nothing else takes any, so the seconds count the longest chain. */
+/**
+ * Counts the longest chain of Harness calls in a create. Each Harness call takes one virtual second and nothing else
+ * takes any time, so the elapsed seconds are the length of that chain.
+ */
 export const createRoundTrips = () =>
   withScenario({}, async (s) => {
     const { world } = s;
@@ -74,14 +77,17 @@ export const fleetRatio = () =>
       };
       succeeded(await s.deployStandalone(world.stack(name), own));
     };
-    // The limit is on the deploying key; each new token has its own.
+    // Harness limits each key separately, so only calls made with the deploying key count towards the shared limit.
     await create('alone');
     const needed = FLEET * world.calls.filter(({ request }) => request.headers['x-api-key'] === s.key).length;
     await world.clock.sleep(60_000);
 
     const start = world.clock.now;
     await Promise.all(Array.from({ length: FLEET }, (_, index) => create(`cluster-${index}`)));
-    // The first minute's calls may all go at once, so the last batch starts a minute before the even rate would end.
-    const [taken, least] = [(world.clock.now - start) / 1000, (Math.ceil(needed / CALLS_PER_MINUTE) - 1) * 60];
-    return { value: taken / least, detail: `${taken.toFixed(0)} s for ${needed} calls; the limit allows ${least} s` };
+    // Each minute's quota can be spent at the start of that minute, so the last minute does not count in the minimum.
+    const [taken, minimum] = [(world.clock.now - start) / 1000, (Math.ceil(needed / CALLS_PER_MINUTE) - 1) * 60];
+    return {
+      value: taken / minimum,
+      detail: `${taken.toFixed(0)} s for ${needed} calls; the limit allows ${minimum} s`,
+    };
   });

@@ -6,14 +6,17 @@ export interface Figure {
 
 export const median = (values: number[]) => values.toSorted((one, other) => one - other)[Math.floor(values.length / 2)];
 
-/** Runs the two in turn, so that a machine that slows down slows both. The first pair only warms the disk cache. */
+/**
+ * Alternates the measured run and its baseline, so that a slow period on the machine affects both. The first pair only
+ * warms the disk cache, and is dropped.
+ */
 export async function paired<T>(pairs: number, measured: () => Promise<T>, baseline: () => Promise<T>) {
   const runs: [T, T][] = [];
   for (let count = 0; count <= pairs; count++) runs.push([await measured(), await baseline()]);
   return runs.slice(1);
 }
 
-/** The median ratio, then the median of each side. */
+/** Returns the median ratio of the pairs, the median of the measured runs, and the median of the baselines. */
 export function compare<T>(runs: [T, T][], of: (run: T) => number) {
   return [
     median(runs.map(([one, other]) => of(one) / of(other))),

@@ -5,7 +5,7 @@ import { type Figure, compare, paired, succeeded } from './figure';
 
 const PAIRS = 21;
 
-/** The real bundle in processes of its own, through every kind of event. */
+/** Measures cold start and peak memory. The real bundle handles every kind of event, each in a new process. */
 export async function functionFigures(): Promise<Record<string, Figure>> {
   const s = new Scenario('real');
   const { world } = s;
@@ -22,7 +22,7 @@ export async function functionFigures(): Promise<Record<string, Figure>> {
     const request = world.lambda.request.bind(world.lambda);
     world.lambda.request = async (event) => {
       world.lambda.request = request;
-      const toAnswer = async () => {
+      const toResponse = async () => {
         const { at } = await request(event);
         return at - host.last.startedAt;
       };
@@ -34,10 +34,10 @@ export async function functionFigures(): Promise<Record<string, Figure>> {
         ]);
         return Number(stdout) - start;
       };
-      const [value, ours, theirs] = compare(await paired(PAIRS, toAnswer, bare), (ms) => ms);
+      const [value, ours, theirs] = compare(await paired(PAIRS, toResponse, bare), (ms) => ms);
       cold = {
         value,
-        detail: `${ours} ms to the preflight's answer, ${theirs} ms to load its ${host.last.clients.length} clients`,
+        detail: `${ours} ms to the preflight's response, ${theirs} ms to load its ${host.last.clients.length} clients`,
       };
       return request(event);
     };

@@ -8,7 +8,7 @@ import { fleetSynthGrowth, synthRatio } from './synth';
 
 const inProcesses = once(functionFigures);
 
-/** Each figure's target, which it must not pass, and its measurement. */
+/** For each figure, the highest value that meets its target, and the function that measures it. */
 const FIGURES: Record<string, [number, () => Promise<Figure>]> = {
   coldStartRatio: [1.3, async () => (await inProcesses()).coldStartRatio],
   peakRssMb: [160, async () => (await inProcesses()).peakRssMb],

@@ -6,7 +6,7 @@ import { type Figure, compare, paired, succeeded } from './figure';
 
 const preload = join(__dirname, 'report-memory.cjs');
 
-/** One `cdk synth`: its time, and the peak memory of the app, which is the part that grows. */
+/** Runs `cdk synth` once. Returns its time, and the peak memory of the app's process, which grows with the config. */
 function synth(app: string, config?: string) {
   return inScratch(async (folder) => {
     const file = join(folder, 'memory');

@@ -43,7 +43,7 @@ const snapshot = (name = version) => {
   return JSON.parse(readFileSync(join(folder, file), 'utf8'));
 };
 
-/** The launch role's policy, as IAM would hold it. */
+/** Returns the launch role's policy with its intrinsic functions resolved, as IAM would store it. */
 async function launchPolicy(fixed: FixedSettings, { account, region } = HOME, partition = 'aws') {
   const [template] = await synthApp(
     (app) => new ClusterOrchestratorLaunchRole(new Stack(app, 'S'), 'Launch', { fixedSettings: fixed }),
@@ -79,7 +79,7 @@ test('the portfolio has the product, its principals, its shares and a launch con
     },
   ]);
   const { Properties, DependsOn } = only(template, 'LaunchRoleConstraint');
-  // A role's Ref is its name, and makes the constraint wait for it.
+  // A role's Ref is its name. Using the Ref also makes CloudFormation create the role before the constraint.
   expect([Properties.LocalRoleName, Properties.RoleArn]).toEqual([{ Ref: idOf('::Role')[0] }, undefined]);
   expect(DependsOn).toEqual(idOf('PortfolioProductAssociation'));
 });

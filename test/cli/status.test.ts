@@ -13,7 +13,10 @@ const AWAY = { account: '210987654321', region: 'eu-west-1' };
 const NO_IDS = { cluster_subnet_ids: [], cluster_security_group_ids: [], cluster_amis: [] };
 const DECLARED = { ami_type: 'AL2023_x86_64_STANDARD', savings: { spot_percent: 60 } };
 
-/** Stops the command's clock, and reports and skips each wait of about the pace's ten seconds. */
+/**
+ * A script to preload into the command. It freezes `Date.now`, and skips each wait for the command's own rate limit,
+ * which lasts about ten seconds. It prints "waited" for each, so that a test can count them.
+ */
 const SKIP_WAITS = `const [now, wait] = [Date.now(), setTimeout];
   Date.now = () => now;
   globalThis.setTimeout = (run, ms) => wait(run, ms >= 10000 && ms < 20000 ? (console.error("waited"), 0) : ms);`;
@@ -27,7 +30,7 @@ async function status(flags, env = {}) {
   return result;
 }
 
-/** The exit code, and each finding that is not "ok" as "detail fix". */
+/** Runs `status`. Returns the exit code and, by check, the detail and fix of each finding that is not "ok". */
 async function faults(state = 'drifted') {
   const { code, stdout } = await status('--cluster dev --json');
   const found = JSON.parse(stdout).findings.filter((one) => one.state !== 'ok');
@@ -36,7 +39,7 @@ async function faults(state = 'drifted') {
 }
 const like = (pattern) => expect.stringMatching(pattern);
 
-/** An environment with no credentials or region of its own, and a profile for each key id. */
+/** Runs `use` with an environment whose only credentials and region are in profiles, one for each access key ID. */
 function withProfiles<T>(keyIds: Record<string, string>, use: (env: object) => Promise<T>) {
   const profiles = Object.entries(keyIds).map(
     ([name, id]) =>
@@ -173,10 +176,10 @@ describe('a fleet', () => {
     });
 
     await aws.setTag(IDS[0], 'harness.io/dev');
-    const whole = await withProfiles({ a: HOME.account, b: AWAY.account }, (env) =>
+    const withBoth = await withProfiles({ a: HOME.account, b: AWAY.account }, (env) =>
       fleetStatus(twins, '--profile a --profile b --json', env),
     );
-    expect([whole.code, JSON.parse(whole.stdout)]).toMatchObject([
+    expect([withBoth.code, JSON.parse(withBoth.stdout)]).toMatchObject([
       1,
       {
         state: 'drifted',
@@ -204,7 +207,7 @@ describe('a fleet', () => {
 
   test('is paced: past 50 calls to Harness, the rest wait on a timer', async () => {
     await s.deployed();
-    // Each name leads to the one deployment, which spares deploying ten.
+    // Every cluster name gets a copy of dev's deployment record, which is quicker than deploying ten stacks.
     const { parameters } = aws.at();
     const names = [...'abcdefghij'];
     for (const name of names)

@@ -70,10 +70,10 @@ describe('a cluster over the defaults is the same as one file', () => {
       { node_pools: [{ name: 'a', zones: 'us-west-2b', labels: { x: null } }] },
       { node_pools: { a: { cpu_limit: 8, zones: ['us-west-2b'], labels: { y: '2' } }, b: null } },
     ],
-  ])('%s', async (_, defaults, own, whole) => {
+  ])('%s', async (_, defaults, own, expected) => {
     const [merged, other] = await clustersOf(fleet(defaults, { dev: own, other: null }));
     const alone = async (keys) => (await clustersOf({ ...SHARED, ...keys }))[0].spec;
-    expect(merged.spec).toEqual(await alone({ cluster_name: 'dev', ...whole }));
+    expect(merged.spec).toEqual(await alone({ cluster_name: 'dev', ...expected }));
     expect(other.spec).toEqual(await alone({ cluster_name: 'other', ...defaults }));
   });
 });

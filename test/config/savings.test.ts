@@ -54,7 +54,7 @@ test.each<[string, string, unknown]>([
 ])('%s: %s', async (key, typed, value) => {
   const [{ spec }] = await clustersOf(fileWith({ ...WINDOW, [key]: typed }));
   expect(spec.savings[key]).toEqual(value);
-  // The function reads the result again.
+  // The Lambda function parses these values again at deploy time, so a second parse must not change them.
   expect(readSavings(spec.savings)).toEqual({ values: spec.savings, problems: [] });
 });
 

@@ -51,7 +51,7 @@ describe('beside a cluster that CDK defines', () => {
   };
 
   describe.each(Object.entries<any>(MODULES))('with %s', (_, { module, newCluster }) => {
-    // The runner refuses a cycle within a stack, and synth one between stacks.
+    // The stack runner fails on a dependency cycle within a stack, and synth fails on a cycle between stacks.
     test.each(['one stack', 'two stacks'])(
       'in %s, it waits for a lazy OIDC provider and its manifests make no cycle',
       async (layout) => {
@@ -69,7 +69,7 @@ describe('beside a cluster that CDK defines', () => {
           });
           if (ours === platform) cluster.addManifest('Pools', ...nodePoolManifests);
           else new module.KubernetesManifest(ours, 'Pools', { cluster, manifest: nodePoolManifests });
-          // Reading it is what creates it.
+          // CDK creates the OIDC provider only when this property is first read.
           void cluster.openIdConnectProvider;
         }, world);
 
@@ -155,13 +155,15 @@ describe("tags on the stack's own subnet and group", () => {
     return only;
   }
 
-  /** The discovery tag, with exactly one marker: CloudFormation's or the function's. */
+  /** Expects the discovery tag and exactly one ownership tag, written by CloudFormation or by the function. */
   async function expectTagged(stack, way: Way) {
     const ids = taggable(stack).map(({ ref }) => ref);
     await expectWorking(world, stack, ids);
     for (const id of ids) {
-      const markers = Object.entries((await aws.tags())[id]).filter(([key]) => key.startsWith('harness-orchestrator/'));
-      expect(markers.map(([, value]) => value)).toEqual([way === 'native' ? 'native' : 'added']);
+      const ownershipTags = Object.entries((await aws.tags())[id]).filter(([key]) =>
+        key.startsWith('harness-orchestrator/'),
+      );
+      expect(ownershipTags.map(([, value]) => value)).toEqual([way === 'native' ? 'native' : 'added']);
     }
   }
 
@@ -199,7 +201,8 @@ describe("tags on the stack's own subnet and group", () => {
     await expectTagged(stack, 'native');
   });
 
-  // CloudFormation takes its tags back, and sends no event to a resource that the update never reached.
+  // On rollback CloudFormation removes the native tags that it added. It sends no event to the tags resource, because
+  // the failed update never reached that resource.
   test('survive a move to native that the preflight refuses', async () => {
     const stack = world.stack('s', { outside });
     await stack.deploy(await template('retained'));

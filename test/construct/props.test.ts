@@ -46,7 +46,7 @@ async function deployed(fill: (stack: Stack) => unknown) {
   return stack;
 }
 
-/** Values that only exist at deploy time. */
+/** Returns functions that wrap a value in a stack parameter, so that the construct sees a CDK token. */
 function tokensIn(stack: Stack) {
   const parameter = (type, value) =>
     new CfnParameter(stack, `P${stack.node.children.length}`, { type, default: value });
@@ -57,7 +57,7 @@ function tokensIn(stack: Stack) {
   };
 }
 
-/** What a template leaves in a fresh world, without the serial numbers and times that differ between runs. */
+/** Deploys a template to reset stand-ins and returns their state, without the times that differ between runs. */
 async function stateAfter(template) {
   await s.reset();
   const stack = world.stack();
@@ -78,7 +78,10 @@ async function stateAfter(template) {
   );
 }
 
-/** Its tag keys are exact only for a literal cluster name. Every call that the function makes is checked against it. */
+/**
+ * Drops the function's role, whose policy names exact tag keys only when the cluster name is a literal. The role is
+ * still tested, because the AWS stand-in checks each of the function's calls against it.
+ */
 function omitFunctionRole(roles) {
   return Object.values<any>(roles).filter(({ trust }) => !JSON.stringify(trust ?? '').includes('lambda.'));
 }
@@ -205,7 +208,7 @@ test('AmiType has every type that the config file takes', () => {
   expect(Object.values(api.AmiType).sort()).toEqual(AMI_TYPES.filter((type) => type !== 'CUSTOM').sort());
 });
 
-// Six letters after a hyphen look like the suffix of a complete ARN.
+// The name "harness-apikey" ends in a hyphen and six letters, so it looks like the suffix of a complete secret ARN.
 test.each<[string, (stack: Stack, arn: string, text) => any]>([
   ['name', (stack) => Secret.fromSecretNameV2(stack, 'S', 'harness-apikey')],
   ['partial ARN', (stack, arn) => Secret.fromSecretPartialArn(stack, 'S', arn.slice(0, -7))],

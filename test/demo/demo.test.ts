@@ -1,7 +1,7 @@
 import { run } from '../support/run';
 
 test('the demo creates, updates and deletes the basic example, and with --json prints only the steps', async () => {
-  // The validator takes seconds a run, and the tests of the examples run it.
+  // CDK's template validator adds seconds to each synth, and test/examples already runs it.
   const env = { ...process.env, CDK_VALIDATION: 'false' };
   const { code, stdout, stderr } = await run('npm', ['run', '--silent', 'demo', '--', '--json'], { env });
   expect([code, stderr]).toEqual([0, '']);

@@ -15,7 +15,7 @@ const isSameStack = (one, other) =>
 /** Creates a stack from the first file, updates it with each later one, and deletes it. */
 export class Demo {
   readonly steps: any[] = [];
-  /** By name and place. A single cluster keeps one stack, whatever later files call it. */
+  /** Keyed by stack name, account and region. A single-cluster file updates the first stack even if it renames it. */
   private readonly stacks = new Map<string, { stack: Stack; cluster: string }>();
   private readonly show;
   private placeFor = placeOf;
@@ -32,8 +32,8 @@ export class Demo {
     const loaded = await Promise.all(files.map((file) => loadClusters(file).catch((error) => error as Error)));
     const clusters = loaded.flatMap((one) => (Array.isArray(one) ? one : []));
     this.world.harness.accountId = clusters.map(({ spec }) => spec.options.harness_account_id).find(Boolean) ?? 'ACCT';
-    // One cluster is the same in every file, so the first file to name its endpoint or provider settles that.
-    const whole = (cluster: ClusterConfig): ClusterConfig => {
+    // All files describe the same cluster, so its endpoint and OIDC provider come from the first file that sets them.
+    const withClusterDetails = (cluster: ClusterConfig): ClusterConfig => {
       const { options } = cluster.spec;
       const alike = clusters.filter((one) => isSameStack(one.stack, cluster.stack)).map((one) => one.spec.options);
       const named = ['cluster_endpoint', 'cluster_oidc_arn'].map((key) => [
@@ -46,8 +46,8 @@ export class Demo {
       };
     };
     this.placeFor = (cluster) =>
-      placeOf(whole(this.isSingle(cluster) && this.isSingle(clusters[0]) ? clusters[0] : cluster));
-    for (const cluster of clusters) await seed(this.world, whole(cluster).spec, this.placeFor(cluster));
+      placeOf(withClusterDetails(this.isSingle(cluster) && this.isSingle(clusters[0]) ? clusters[0] : cluster));
+    for (const cluster of clusters) await seed(this.world, withClusterDetails(cluster).spec, this.placeFor(cluster));
 
     for (const [index, file] of files.entries()) {
       const isCreate = index === 0;
@@ -125,7 +125,7 @@ export class Demo {
     });
   }
 
-  /** The real command, on the healthy stack and then on one that someone has meddled with. */
+  /** Runs the real `status` command on the healthy stack, and again after a tag and the role assignment are removed. */
   private async showStatus() {
     const [{ stack, cluster }] = this.stacks.values();
     const status = async (title) => {

@@ -1,6 +1,6 @@
 import { someOf } from '../../core/errors';
 
-/** What the demo shows a person. With `--json` it says nothing. */
+/** Returns the functions that print the demo's progress. With `--json` they print nothing. */
 export function narrator(isQuiet: boolean) {
   const say = (text = '') => isQuiet || console.log(text);
   const section = (title, lines: string[]) =>

@@ -13,7 +13,7 @@ export async function loadClusters(file: string): Promise<Config['clusters']> {
   return clusters;
 }
 
-/** Runs the real `cdk synth` on a copy of the file that points at the Harness stand-in. Gives each stack's template. */
+/** Runs the real `cdk synth` on a copy of the file that points at the Harness stand-in. Returns the templates. */
 export async function synth(world: World, file: string, scratch: string) {
   const folder = mkdtempSync(join(scratch, 'step-'));
   const config: any = parseConfig(await readText(file, MAX_CONFIG_BYTES));

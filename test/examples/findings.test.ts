@@ -11,11 +11,11 @@ import { STANDALONE, inScratch } from '../support/templates';
 const EXAMPLES = join(ROOT, 'examples');
 const filesIn = (folder, pattern) => readdirSync(join(EXAMPLES, folder)).filter((file) => pattern.test(file));
 
-/** What the validator that runs inside `cdk synth` leaves out, as it flags what CDK itself writes. */
+/** The rules that `cdk synth` turns off in its validator, because they flag what CDK itself generates. */
 const IGNORED_BY_CDK = ['W3005', 'W1020', 'W4011', 'W4012', 'W9002', 'W9013', 'W1103'];
 const FALSE_ALARMS = ['W1001', 'W1030', 'W2509'];
 
-// One engine serves every test, since making it is most of a run's cost.
+// The tests share one validator engine, because creating it takes longer than validating a template.
 const { CompositeEngine, TemplateContent } = nativeRequire('@aws/cloudformation-validate');
 const engine = new CompositeEngine();
 beforeAll(() => void (process.env.CDK_VALIDATION = 'false'));
@@ -39,7 +39,7 @@ function nagFindings(app: App) {
     );
 }
 
-/** Everything that a synth would print about the app: CDK's warnings, the validator's and cdk-nag's. */
+/** Returns every warning that a synth would print about the app, from CDK, the validator and cdk-nag. */
 function findings(app: App) {
   const deprecations = jest.spyOn(console, 'warn');
   const assembly = app.synth();
@@ -68,7 +68,7 @@ function acknowledgedWarnings(app: App, artifactId: string) {
 
 test.each(filesIn('.', /\.(ya?ml|json)$/))('the config file %s has no findings', (file) =>
   inScratch(async (folder) => {
-    // A copy, because a Service Catalog file writes its snapshots beside itself.
+    // The test uses a copy, because a Service Catalog config writes snapshots into its own folder.
     copyFileSync(join(EXAMPLES, file), join(folder, file));
     expect(findings(await buildApp({ context: { config: join(folder, file) } }))).toEqual([]);
     const snapshots = readdirSync(folder, { recursive: true }).filter((name) => /\.template\.json$/.test(`${name}`));

@@ -3,7 +3,7 @@ import { useScenario } from '../support/scenario';
 
 const s = useScenario();
 const { world, harness } = s;
-const record = () => harness.state.orchestrators[0];
+const orchestrator = () => harness.state.orchestrators[0];
 const isPaused = () => harness.state.disabled['orch-1'];
 
 const EVERYTHING = {
@@ -34,7 +34,7 @@ test.each(['deploy', 'deployStandalone'] as const)(
   'every setting reaches Harness in its wire form, by %s',
   async (way) => {
     expect(await s[way](world.stack(), { savings: EVERYTHING })).toEqual({ ok: true });
-    expect(record().config).toEqual({
+    expect(orchestrator().config).toEqual({
       spot_distribution: 'ALL',
       distribution_strategy: 'CostOptimized',
       base_on_demand_capacity: 1,
@@ -76,14 +76,14 @@ test('with nothing declared, nothing is written', async () => {
 
 test('what was set by hand and is not declared stays', async () => {
   const stack = await s.deployed({ savings: EVERYTHING });
-  Object.assign(record().config, {
+  Object.assign(orchestrator().config, {
     base_on_demand_capacity: 7,
     added_later: { by: 'Harness' },
     reverse_fallback: '6h',
   });
-  const before = structuredClone(record().config);
+  const before = structuredClone(orchestrator().config);
   await s.deploy(stack, { savings: { spot_percent: 50, pod_eviction_cpu_percent: 10, disruption_budgets: [] } });
-  expect(record().config).toEqual({
+  expect(orchestrator().config).toEqual({
     ...before,
     spot_split: 50,
     on_demand_split: 50,
@@ -102,18 +102,18 @@ test("Harness's own spelling of the same settings is not written over, and a rea
     (await s.callsDuring(() => s.deploy(stack, { savings: EVERYTHING, repair }))).filter((name) =>
       name.endsWith('/config'),
     );
-  record().config.consolidation.node_expiry = '720h0m0s';
-  delete record().config.consolidation.enable_spot_to_spot;
+  orchestrator().config.consolidation.node_expiry = '720h0m0s';
+  delete orchestrator().config.consolidation.enable_spot_to_spot;
   expect(await writes('1')).toEqual([]);
-  record().config.replacement_window.window_details.days.push(1);
+  orchestrator().config.replacement_window.window_details.days.push(1);
   expect(await writes('2')).toHaveLength(1);
-  expect(record().config.replacement_window.window_details.days).toEqual([0, 6]);
+  expect(orchestrator().config.replacement_window.window_details.days).toEqual([0, 6]);
 });
 
 test('a window that is no longer custom loses its details', async () => {
   const stack = await s.deployed({ savings: EVERYTHING });
   await s.deploy(stack, { savings: { replacement_window: 'never' } });
-  expect(record().config.replacement_window).toEqual({
+  expect(orchestrator().config.replacement_window).toEqual({
     replacement_window_type: 'Never',
     applies_to: expect.anything(),
   });
@@ -121,9 +121,9 @@ test('a window that is no longer custom loses its details', async () => {
 
 test('a rollback restores the earlier declared values', async () => {
   const stack = await s.deployed({ savings: { spot_percent: 80, paused: false } });
-  const before = structuredClone(record());
+  const before = structuredClone(orchestrator());
   await deployAndRollBack(stack, await s.template({ savings: { spot_percent: 10, paused: true } }));
-  expect([record(), isPaused()]).toEqual([before, false]);
+  expect([orchestrator(), isPaused()]).toEqual([before, false]);
 });
 
 test('the paused state is sent only when it is declared and has changed', async () => {
@@ -145,5 +145,5 @@ test('a Spot distribution of None is never changed unasked, and a refusal of it 
     /declare savings.spot_distribution/,
   );
   await s.deployed({ savings: { spot_percent: 80, spot_distribution: 'ALL' } });
-  expect(record().config.spot_distribution).toBe('ALL');
+  expect(orchestrator().config.spot_distribution).toBe('ALL');
 });

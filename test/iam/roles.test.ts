@@ -239,7 +239,7 @@ describe.each(['deploy', 'deployStandalone'] as const)('after %s', (way) => {
     aws.at().instances = [];
     expect(await stack.delete()).toEqual({ ok: true });
 
-    // Lambda itself makes these two calls.
+    // The Lambda service makes these two calls with the function's role, so the stand-in never sees them.
     const byLambda = ['logs:CreateLogStream', 'logs:PutLogEvents'];
     for (const action of byLambda) expect(await may(policies, action, logStream)).toBe(true);
     expect(actionsOf(policies)).toEqual([...s.usedActions, ...byLambda].sort());

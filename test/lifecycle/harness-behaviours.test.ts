@@ -88,7 +88,7 @@ describe.each(Object.entries({ 'it behaves as usual': {}, ...OTHER_BEHAVIOURS })
       const stack = await s.deployed();
       await expectWorking(world, stack, IDS);
       expect(Object.values<any>(harness.objects).map((all) => all.length)).toEqual([1, 1, 1, 1, 1]);
-      expect(world.lambda.answers.filter((answer) => answer.includes('FAILED'))).toEqual([]);
+      expect(world.lambda.answers.filter((response) => response.includes('FAILED'))).toEqual([]);
       expect(await stack.delete()).toEqual({ ok: true });
       expect(await inventory(world)).toEqual(before);
     });

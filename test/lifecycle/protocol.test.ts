@@ -39,15 +39,15 @@ test('the key never follows a redirect', async () => {
 
 test("an event cannot name the key's secret or where it goes", async () => {
   const stack = await s.deployed();
-  const [id, facts] = resourceOf(stack, 'ClusterFacts');
+  const [id, preflight] = resourceOf(stack, 'ClusterFacts');
   const Options = {
-    ...facts.properties.Options,
+    ...preflight.properties.Options,
     harness_endpoint: 'http://127.0.0.1:9',
     harness_api_key_secret: 'another',
     adopt_orchestrator_id: 'orch-1',
   };
   const calls = await s.callsDuring(() =>
-    send(stack, 'Create', id, { ...facts, properties: { ...facts.properties, Options } }, {}),
+    send(stack, 'Create', id, { ...preflight, properties: { ...preflight.properties, Options } }, {}),
   );
   expect(calls).toContain('GET /lw/api/accounts/:account/clusters');
 });

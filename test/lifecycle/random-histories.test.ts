@@ -21,7 +21,7 @@ const settings = fc.record({
   savings: fc.record({ spot_percent: fc.constantFrom(20, 80) }),
 });
 
-const MEDDLING = {
+const OUTSIDE_CHANGES = {
   'removes a tag': () => aws.setTag(IDS[0], 'harness.io/dev'),
   'removes the role assignments': () => (harness.state.roleAssignments = []),
   'deletes the orchestrator': () => (harness.state.orchestrators = []),
@@ -33,7 +33,7 @@ const MEDDLING = {
 const step = fc.oneof(
   fc.record({ does: fc.constantFrom('update', 'roll back'), settings }),
   fc.record({ does: fc.constant('fail a call'), settings, nth: fc.nat(12) }),
-  fc.record({ does: fc.constantFrom(...Object.keys(MEDDLING)) }),
+  fc.record({ does: fc.constantFrom(...Object.keys(OUTSIDE_CHANGES)) }),
 );
 
 test('any history of updates, rollbacks and outside changes keeps the cluster working, and ends with nothing left', () =>
@@ -48,8 +48,8 @@ test('any history of updates, rollbacks and outside changes keeps the cluster wo
 
       for (const [index, { does, settings, nth }] of steps.entries()) {
         const [name, id, token] = [current.orchestrator_name, orchestratorIdOf(stack), await tokenOf(world, stack)];
-        if (does in MEDDLING) {
-          await MEDDLING[does]();
+        if (does in OUTSIDE_CHANGES) {
+          await OUTSIDE_CHANGES[does]();
           current = { ...current, repair: `step ${index}` };
           expect(await s.deployStandalone(stack, current)).toEqual({ ok: true });
         } else {
@@ -68,8 +68,8 @@ test('any history of updates, rollbacks and outside changes keeps the cluster wo
           ...new Set([...current.cluster_subnet_ids, ...current.cluster_security_group_ids, IDS[2], SPARE_IDS[1]]),
         ]);
         expect(harness.state.roleAssignments).toMatchObject([{ roleIdentifier: current.harness_role }]);
-        const record = harness.state.orchestrators.find((one) => one.id === orchestratorIdOf(stack));
-        expect(record).toMatchObject({
+        const orchestrator = harness.state.orchestrators.find((one) => one.id === orchestratorIdOf(stack));
+        expect(orchestrator).toMatchObject({
           name: current.orchestrator_name,
           config: { spot_split: current.savings.spot_percent },
         });

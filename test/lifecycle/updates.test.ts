@@ -179,8 +179,8 @@ describe('with removal_policy: retain', () => {
     ];
     await first.delete();
     await aws.deleteSecret(secret);
-    const marker = Object.keys((await aws.tags())[IDS[1]]).find((key) => key.startsWith('harness-orchestrator/'));
-    for (const tagged of IDS) await aws.setTag(tagged, marker);
+    const ownershipTag = Object.keys((await aws.tags())[IDS[1]]).find((key) => key.startsWith('harness-orchestrator/'));
+    for (const tagged of IDS) await aws.setTag(tagged, ownershipTag);
     const second = await s.deployed({ adopt_orchestrator_id: id });
     await expectWorking(world, second, IDS);
     expect([orchestratorIdOf(second), harness.statusOf(token)]).toEqual([id, 200]);

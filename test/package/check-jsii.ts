@@ -8,7 +8,7 @@ import { main, must, step } from './steps';
 
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), 'utf8'));
 
-/** jsii writes beside the sources and wants a manifest of its own, so it gets a copy of both. */
+/** Compiles a copy of the sources, because jsii writes its output beside them and needs its own package.json. */
 async function compile(folder: string) {
   for (const source of ['infra', 'core']) cpSync(join(ROOT, source), join(folder, source), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'), 'junction');
@@ -37,7 +37,7 @@ async function compile(folder: string) {
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), JSON.stringify(content));
 
   const jsii = join(ROOT, 'node_modules', 'jsii', 'bin', 'jsii');
-  // Silenced: what jsii says about this stand-in manifest and its missing README.
+  // The silenced warnings are about the temporary package.json and its missing README, not about the API.
   await must(folder, process.execPath, jsii, '--fail-on-warnings', '--silence-warnings', 'JSII3', 'JSII6');
   const { types } = readJson(folder, '.jsii');
   for (const name of ['ClusterOrchestrator', 'ClusterOrchestratorProduct', 'ClusterOrchestratorLaunchRole'])

@@ -39,7 +39,7 @@ harness_endpoint: ${endpoint}
 cluster_subnet_ids: [${SUBNET}]
 `;
 
-/** A repository of the files as they are now, so that the check covers what is not committed yet. */
+/** Commits the working tree to a new repository, so that the check covers uncommitted changes. Returns its URL. */
 async function repositoryIn(folder: string) {
   const files = await must(ROOT, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
   for (const file of files.split('\0'))

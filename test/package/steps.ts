@@ -1,7 +1,7 @@
 import '../support/offline';
 import { run } from '../support/run';
 
-/** Runs a program in `cwd` and gives its output, or throws with all that it printed. */
+/** Runs a program in `cwd` and returns its standard output. If it fails, throws with everything that it printed. */
 export async function must(cwd: string, program: string, ...args: string[]) {
   const { code, stdout, stderr } = await run(program, args, { cwd });
   if (code !== 0) throw new Error(`${program} ${args.join(' ')} failed in ${cwd}:\n${stdout}${stderr}`);

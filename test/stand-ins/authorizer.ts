@@ -12,7 +12,7 @@ export async function isAllowed(
   const question = JSON.stringify([policies, action, resource, context]);
   if (!verdicts.has(question)) {
     const accountId = principal.split(':')[4];
-    // A key's own policy normally leaves the decision to IAM, and so does the policy of a secret that is shared.
+    // KMS also needs the key policy to allow a call. This is the default key policy, which leaves the decision to IAM.
     const keyPolicy = {
       Version: '2012-10-17',
       Statement: [
@@ -26,7 +26,8 @@ export async function isAllowed(
       resourcePolicy: action.startsWith('kms:') ? keyPolicy : undefined,
       request: { principal, action, resource: { resource, accountId }, contextVariables: context },
     };
-    // The simulator does not know that a public parameter's ARN has no account, so policy and request both get a made-up one.
+    // The simulator rejects a public SSM parameter's ARN, which has no account. So the policy and the request both get
+    // a made-up account.
     const adapted = JSON.parse(JSON.stringify(simulation).replaceAll('::parameter/', ':000000000000:parameter/'));
     const result = await nativeRequire('@cloud-copilot/iam-simulate').runSimulation(adapted, {});
     if (result.resultType === 'error')

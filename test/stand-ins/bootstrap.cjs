@@ -1,8 +1,9 @@
-// Lambda's part: loads index.js from the working folder, and calls its handler with the event on standard input.
+// Stands in for the Lambda runtime. It loads index.js from the working folder, and calls its handler with the event
+// from standard input.
 const end = Date.now() + Number(process.argv[2]);
 const event = JSON.parse(require('node:fs').readFileSync(0, 'utf8'));
 
-// Sampled, because the system's own peak for a process starts from that of its parent.
+// Memory is sampled, because the peak that the operating system reports for a process starts at its parent's peak.
 let peakRss = 0;
 const sample = () => (peakRss = Math.max(peakRss, process.memoryUsage.rss()));
 setInterval(sample, 10);

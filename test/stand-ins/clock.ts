@@ -1,7 +1,7 @@
-/** Time that jumps to the next timer whenever no real I/O is under way, so that a test never waits. */
+/** A clock that jumps to the next timer whenever no real I/O is in progress, so that a test never waits. */
 export class VirtualClock {
   now = Date.UTC(2027, 0, 1);
-  /** Calls on their way, and how many of them a stand-in is sitting on. */
+  /** `busy` counts the network calls in progress. `held` counts those of them that a stand-in is delaying. */
   private busy = 0;
   private held = 0;
   private readonly timers = new Set<{ at: number; run: () => void }>();
@@ -22,7 +22,10 @@ export class VirtualClock {
     return new Promise<void>((resolve) => this.setTimeout(resolve, ms));
   }
 
-  /** Stops time until the function that it returns is called, which says whether the caller gave up waiting. */
+  /**
+   * Stops the clock during a network call. Call the returned function when the call ends, with `true` if the caller
+   * timed out.
+   */
   startCall() {
     this.busy++;
     return (gaveUp = false) => {
@@ -32,7 +35,9 @@ export class VirtualClock {
     };
   }
 
-  /** Lets time pass although a call is open. A call that is never released ends when its caller gives up. */
+  /**
+   * Lets the clock run although a call is in progress, until the returned function is called or the caller times out.
+   */
   hold() {
     this.held++;
     this.wake();

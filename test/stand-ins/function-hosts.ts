@@ -14,15 +14,15 @@ export interface Invocation {
   log(text: string): void;
 }
 
-/** Runs the real bundle, and says whether the handler returned. Lambda retries one that threw or was killed. */
+/** Runs the real bundle. `invoke` resolves to false if the handler threw or was killed, which makes Lambda retry. */
 export interface FunctionHost {
   invoke(invocation: Invocation): Promise<boolean>;
   killAll?(): void;
 }
 
-/** A new process for each invocation, with only the function's environment: as near to Lambda as Node alone gets. */
+/** Runs each invocation in a new process that has only the function's environment variables, as Lambda does. */
 export class ProcessHost implements FunctionHost {
-  /** The last invocation, and the one that took the most memory. */
+  /** The resource usage of the last invocation. `largest` is that of the invocation that took the most memory. */
   last = { startedAt: 0, peakRssMb: 0, clients: [] as string[] };
   largest = this.last;
 
@@ -53,7 +53,10 @@ export class ProcessHost implements FunctionHost {
 const GLOBALS = ['module', 'exports', 'require', 'process', 'setTimeout', 'clearTimeout', 'Date', 'Math'];
 const compiled = new Map<string, (...globals: unknown[]) => void>();
 
-/** The bundle inside this process, with a virtual clock and seeded jitter. Its calls still cross loopback, by the real SDK. */
+/**
+ * Runs the bundle in the test's process, with a virtual clock and seeded random numbers. Its calls still go through the
+ * real SDK and over loopback.
+ */
 export class InProcessHost implements FunctionHost {
   private readonly warm = new Map<string, Sandbox[]>();
   private readonly running = new Set<Sandbox>();
@@ -62,7 +65,7 @@ export class InProcessHost implements FunctionHost {
   constructor(private readonly clock: VirtualClock) {}
 
   async invoke({ code, environment, timeoutMs, event, log }: Invocation) {
-    // As in Lambda, a warm sandbox serves only the function, and the configuration, that it started with.
+    // As in Lambda, a warm sandbox is reused only for the code and environment that it started with.
     const key = JSON.stringify([code.length, environment]);
     const idle = this.warm.get(key) ?? [];
     this.warm.set(key, idle);
@@ -130,7 +133,7 @@ class Sandbox {
       this.module.exports.handler(event, context).then(
         () => resolve(true),
         (error) => {
-          // Lambda logs a thrown error with everything that hangs on it.
+          // Lambda logs a thrown error with all of its properties, so the search for leaked secrets must see them too.
           this.process.stdout.write(`${nativeRequire('node:util').inspect(error, { depth: 6 })}\n`);
           resolve(false);
         },
@@ -161,7 +164,10 @@ class Sandbox {
     return Object.create(real, { [name]: { value: this.clientClass(real[name]) } });
   }
 
-  /** The SDK reads this process's environment, not the function's, so it is told what it would have found there. */
+  /**
+   * Subclasses an SDK client to use the function's region, endpoint and credentials. Otherwise the SDK would read them
+   * from the test process's environment.
+   */
   private clientClass(Client) {
     const environment = () => this.process.env;
     const startCall = () => this.startCall();

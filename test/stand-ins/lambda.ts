@@ -9,9 +9,9 @@ const RETRY_DELAYS_MS = [60_000, 120_000];
 
 export type Delivery = 'once' | 'twice in turn' | 'twice at once';
 
-/** Lambda's asynchronous invocation, and the services that invoke the function. */
+/** A stand-in for Lambda's asynchronous invocation, and for the services that invoke the function. */
 export class Lambda {
-  /** How each event is delivered. */
+  /** Chooses whether an event is delivered once or twice. A test replaces it to send duplicates. */
   delivery: (event: any) => Delivery = () => 'once';
   logs: string[] = [];
   events: any[] = [];
@@ -28,36 +28,36 @@ export class Lambda {
     this.inbox.clear();
   }
 
-  /** Sends a custom resource's event, and gives the first answer. */
+  /** Sends a custom resource's event and checks every response. Returns the first, which CloudFormation acts on. */
   async request(fields) {
     const RequestId = `request-${++this.world.aws.state.serial}`;
     const event = { ...fields, RequestId, ResponseURL: `${this.world.urls.answers}/${RequestId}?${SIGNATURE}` };
-    const answers: any[] = [];
-    this.inbox.set(RequestId, answers);
+    const responses: any[] = [];
+    this.inbox.set(RequestId, responses);
     const start = this.world.clock.now;
     await this.deliver(fields.ServiceToken, event);
-    const [answer] = answers;
-    if (!answer || answer.at - start > fields.ResourceProperties.ServiceTimeout * 1000)
-      throw new Error(`No answer to ${event.RequestType} ${event.LogicalResourceId}: the stack hangs.`);
+    const [response] = responses;
+    if (!response || response.at - start > fields.ResourceProperties.ServiceTimeout * 1000)
+      throw new Error(`No response to ${event.RequestType} ${event.LogicalResourceId}: the stack hangs.`);
     for (const key of ['StackId', 'RequestId', 'LogicalResourceId'])
-      if (answer[key] !== event[key]) throw new Error(`The answer has the wrong ${key}.`);
-    const mustEcho = event.RequestType === 'Delete' || (event.RequestType === 'Update' && answer.Status === 'FAILED');
-    if (mustEcho && answer.PhysicalResourceId !== event.PhysicalResourceId)
-      throw new Error('The answer changed the physical id.');
-    return answer;
+      if (response[key] !== event[key]) throw new Error(`The response has the wrong ${key}.`);
+    const mustEcho = event.RequestType === 'Delete' || (event.RequestType === 'Update' && response.Status === 'FAILED');
+    if (mustEcho && response.PhysicalResourceId !== event.PhysicalResourceId)
+      throw new Error('The response changed the physical id.');
+    return response;
   }
 
-  /** The presigned URL that takes the answers. */
+  /** Handles a request to the presigned S3 URL that receives custom resource responses, and checks its form. */
   callOf(request: Request): Call {
     const apply = async () => {
-      const answer = JSON.parse(request.body);
-      const idBytes = Buffer.byteLength(answer.PhysicalResourceId ?? '');
+      const response = JSON.parse(request.body);
+      const idBytes = Buffer.byteLength(response.PhysicalResourceId ?? '');
       if (request.method !== 'PUT' || request.url.search !== `?${SIGNATURE}` || request.headers['content-type'])
         throw new Error('The signature does not match.');
       if (Number(request.headers['content-length']) > 4096 || !request.headers['content-length'])
-        throw new Error('The answer is past 4,096 bytes.');
-      if (idBytes === 0 || idBytes > 1024 || (answer.Status !== 'SUCCESS' && !answer.Reason))
-        throw new Error(`The answer is malformed: ${request.body}`);
+        throw new Error('The response is past 4,096 bytes.');
+      if (idBytes === 0 || idBytes > 1024 || (response.Status !== 'SUCCESS' && !response.Reason))
+        throw new Error(`The response is malformed: ${request.body}`);
       this.accept(request.body);
       return { status: 200 };
     };
@@ -65,18 +65,18 @@ export class Lambda {
   }
 
   accept(body: string) {
-    const answer = JSON.parse(body);
+    const response = JSON.parse(body);
     this.answers.push(body);
-    this.inbox.get(answer.RequestId)!.push({ ...answer, at: this.world.clock.now });
+    this.inbox.get(response.RequestId)!.push({ ...response, at: this.world.clock.now });
   }
 
-  /** The daily rule's event. Gives whether the run succeeded. */
+  /** Sends the event of the daily EventBridge rule. Returns whether the run succeeded. */
   runDaily(stack) {
     const [rule] = stack.ofType('AWS::Events::Rule');
     return this.deliver(rule.properties.Targets[0].Arn, { source: 'aws.events', 'detail-type': 'Scheduled Event' }, []);
   }
 
-  /** Secrets Manager's four steps, as far as they succeed. */
+  /** Sends the four steps of a Secrets Manager rotation, and stops at the first that fails. */
   async rotate(stack, version = `rotation-${++this.world.aws.state.serial}-`.padEnd(36, '0')) {
     const [
       {

@@ -8,19 +8,19 @@ export interface Request {
   body: string;
 }
 
-/** `reset` drops the connection, and `hang` never answers. */
+/** An HTTP reply, or a network fault: `reset` drops the connection, and `hang` never replies. */
 export type Reply = { status: number; body?: string; headers?: Record<string, string> } | 'reset' | 'hang';
 
 /** One outbound call of the function or the command. */
 export interface Call {
   to: 'aws' | 'harness' | 'cloudformation';
-  /** Without ids, such as `ec2:CreateTags` or `DELETE /ng/api/token/:id`. */
+  /** The name of the call without resource IDs, such as `ec2:CreateTags` or `DELETE /ng/api/token/:id`. */
   name: string;
   isWrite: boolean;
   request: Request;
-  /** Lets the stand-in handle it. */
+  /** Performs the call on the stand-in, and returns its reply. */
   apply(): Promise<Reply>;
-  /** A refusal in the form that this service uses. */
+  /** Returns an error reply in this service's format, without performing the call. */
   refuse(status: number): Reply;
 }
 
@@ -30,7 +30,10 @@ export const json = (status, body): Reply => ({
   headers: { 'content-type': 'application/json' },
 });
 
-/** An HTTP server on loopback. A stand-in that throws has met something it does not know, which `onBug` must fail. */
+/**
+ * Starts an HTTP server on loopback. `handle` throws on a request that the stand-in does not implement, and `onBug`
+ * receives the error so that the test can fail.
+ */
 export async function listen(handle: (request: Request) => Promise<Reply>, onBug: (error: unknown) => void) {
   const server = createServer({ keepAliveTimeout: 600_000, noDelay: true }, (incoming, outgoing) => {
     const chunks: Buffer[] = [];

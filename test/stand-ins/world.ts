@@ -8,7 +8,7 @@ import { Lambda } from './lambda';
 import { type Call, type Reply, listen } from './server';
 import { Stack, type StackOptions } from './stack/stack';
 
-/** The stand-ins, listening on loopback, with one clock between them. */
+/** The stand-ins for AWS, Harness and Lambda. They listen on loopback and share one clock. */
 export class World {
   readonly clock: Clock;
   readonly harness: Harness;
@@ -17,9 +17,9 @@ export class World {
   /** What a deploy would have uploaded: function code by S3 key, and templates by URL. */
   readonly artifacts: Record<string, any> = {};
   calls: Call[] = [];
-  /** Requests that a stand-in did not know. */
+  /** The errors from requests that a stand-in does not implement or found malformed. Any entry fails the test. */
   bugs: unknown[] = [];
-  /** Sees each call first. It may answer in the stand-in's place, or give `undefined` to let the call through. */
+  /** Sees each call before its stand-in does. It returns a reply of its own, or `undefined` to let the call through. */
   intercept?: (call: Call) => Reply | undefined | Promise<Reply | undefined>;
   private readonly closers: (() => void)[] = [];
 
@@ -67,7 +67,7 @@ export class World {
     return new Stack(this, name, { place: HOME, ...options });
   }
 
-  /** Uploads the function code of a cloud assembly, by its asset manifests. */
+  /** Copies the function code that a cloud assembly's asset manifests list into `artifacts`, as `cdk deploy` would. */
   publishAssets(directory) {
     for (const manifest of readdirSync(directory).filter((file) => file.endsWith('.assets.json'))) {
       for (const { source, destinations } of Object.values<any>(

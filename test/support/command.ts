@@ -2,7 +2,7 @@ import { HOME } from '../stand-ins/aws/aws';
 import { CLI, node } from './run';
 import { useScenario } from './scenario';
 
-/** A scenario, and a way to run the built command against it. */
+/** Sets up a scenario, and returns it with a function that runs the built command against its stand-ins. */
 export function useCommand() {
   const s = useScenario();
   // The command reads the real time, so the stand-ins' clock starts from it.
@@ -12,7 +12,7 @@ export function useCommand() {
   return { s, cli };
 }
 
-/** What a command that could not run gives: one line, and nothing on standard output. */
+/** Matches the result of a command that could not run: exit code 2, one line of error and no standard output. */
 export const oneLine = (pattern: RegExp) => ({
   code: 2,
   stdout: '',

@@ -17,7 +17,10 @@ export function withFile<T>(content: string | Buffer | object, use: (path: strin
 
 export const clustersOf = async (content) => (await withFile(content, loadConfig)).clusters;
 
-/** Why the loader refuses a file, without the path that starts each line. Anything but a refusal fails the test. */
+/**
+ * Returns the message with which the loader refuses a config, without the file path that starts each line. The test
+ * fails if the loader accepts the config or throws anything but a UserError.
+ */
 export function refusalOf(content) {
   return withFile(content, async (path) => {
     const error = await loadConfig(path).catch((error) => error);

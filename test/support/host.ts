@@ -12,7 +12,7 @@ const ISSUER = `oidc.eks.${HOME.region}.amazonaws.com/id/HOST`;
 export const OIDC_ARN = arnIn(HOME, 'iam', `oidc-provider/${ISSUER}`);
 
 /**
- * Stands for a host stack's resources, except its subnets and groups. The cluster and its OIDC provider appear in
+ * Fakes a host stack's resources, except its subnets and security groups. The cluster and its OIDC provider appear in
  * the AWS stand-in only when the runner reaches them, so a preflight that does not wait for them fails.
  */
 export function hostResources({ aws }: World): StackOptions['outside'] {
@@ -38,7 +38,7 @@ export function hostResources({ aws }: World): StackOptions['outside'] {
   };
 }
 
-/** The template with the Harness stand-in in place of the default endpoint, which examples leave as it is. */
+/** Returns the template with the default Harness endpoint, which the examples use, replaced by the stand-in's URL. */
 export function redirected(template: object, { urls }: World) {
   const text = JSON.stringify(template);
   return JSON.parse(text.replaceAll(JSON.stringify(DEFAULT_HARNESS_ENDPOINT), JSON.stringify(urls.harness)));
@@ -52,7 +52,7 @@ const SHORT_FORMS: Tags = ['Ref', 'Fn::GetAtt', 'Fn::GetAZs', 'Fn::Join', 'Fn::S
   ];
 });
 
-/** One of the hand-written templates in examples/cloudformation. */
+/** Parses one of the YAML templates in examples/cloudformation. */
 export function exampleTemplate(file: string) {
   return parse(readFileSync(join(ROOT, 'examples', 'cloudformation', file), 'utf8'), { customTags: SHORT_FORMS });
 }

@@ -2,7 +2,10 @@ import { SIGNATURE } from '../stand-ins/lambda';
 import type { Stack } from '../stand-ins/stack/stack';
 import type { World } from '../stand-ins/world';
 
-/** Searches everything that CloudFormation or CloudWatch would show for every key and token, and for the response URL. */
+/**
+ * Fails if a key, a token or the response URL's signature appears anywhere that a user could read it, such as logs,
+ * responses, properties or tags. It also fails if an API key header was sent to anything but Harness.
+ */
 export function expectNoLeak(world: World, ...more: unknown[]) {
   const { logs, answers, events } = world.lambda;
   const properties = events.map(({ ResourceProperties }) => ResourceProperties);
@@ -17,7 +20,10 @@ export function expectNoLeak(world: World, ...more: unknown[]) {
   expect(astray.map(({ name }) => name)).toEqual([]);
 }
 
-/** Everything in AWS and Harness that a deployment could make or harm. The Spot role stays by design, so it is left out. */
+/**
+ * Lists everything in AWS and Harness that a deployment could create or damage. The Spot service-linked role is left
+ * out, because a delete keeps it by design.
+ */
 export async function inventory(world: World) {
   const { regions, accounts } = world.aws.state;
   const names = (owners, table) => Object.values<any>(owners).flatMap((owner) => Object.keys(owner[table]));
@@ -45,7 +51,7 @@ export function orchestratorIdOf(stack: Stack): string {
   return stack.ofType('Custom::HarnessOrchestrator')[0].attributes.OrchestratorId;
 }
 
-/** What a running cluster needs: a token that works, its orchestrator, and the discovery tag on exactly these ids. */
+/** Expects what a cluster needs: a working token, its orchestrator, and the discovery tag on exactly these IDs. */
 export async function expectWorking(world: World, stack: Stack, ids: string[], tagKey = 'harness.io/dev') {
   expect(world.harness.statusOf(await tokenOf(world, stack))).toBe(200);
   expect(world.harness.state.orchestrators.map(({ id }) => id)).toContain(orchestratorIdOf(stack));

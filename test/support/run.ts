@@ -5,7 +5,9 @@ import { ROOT } from './native';
 export const CLI = join(ROOT, 'dist', 'cli.mjs');
 export const CDK = join(ROOT, 'node_modules', 'aws-cdk', 'bin', 'cdk');
 
-/** Runs a program to its end without blocking, since the stand-ins that it calls are in this process. */
+/**
+ * Runs a program until it exits. It must not block, because the stand-ins that the program calls run in this process.
+ */
 export function run(program: string, args: string[], { input = '' as string | Buffer, ...options }: any = {}) {
   return new Promise<{ code: number; stdout: string; stderr: string }>((resolve) => {
     const child = execFile(

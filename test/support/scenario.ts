@@ -10,13 +10,16 @@ import { STANDALONE, synthConfig } from './templates';
 export const IDS = ['subnet-11111111', 'sg-11111111', 'ami-11111111'];
 export const SPARE_IDS = ['subnet-22222222', 'sg-22222222', 'ami-22222222'];
 
-/** One account with a cluster called dev, and the ways to deploy to it. Every AWS call is checked against the function's role. */
+/**
+ * An AWS account with a cluster called dev, a Harness account, and methods that deploy to them. Every AWS call that the
+ * function makes is checked against its role.
+ */
 export class Scenario {
   readonly world: World;
   key = '';
   keyArn = '';
   cluster = { endpoint: '', oidcArn: '' };
-  /** Every action that a function's role has been asked for and has allowed. */
+  /** The IAM actions that the function has used and its role has allowed. */
   readonly usedActions = new Set<string>();
   private readonly templates = new Map<string, Promise<any[]>>();
 
@@ -45,7 +48,7 @@ export class Scenario {
     await this.aws.putSecret(this.keyArn, this.key);
   }
 
-  /** The config keys of the usual deployment, with `changes`. */
+  /** Returns the config of the default test deployment, with `changes` applied. */
   config(changes = {}): Record<string, any> {
     return {
       cluster_name: 'dev',
@@ -59,7 +62,7 @@ export class Scenario {
     };
   }
 
-  /** The same, as the stand-alone template's parameters. */
+  /** Returns the same settings as `config`, in the form of the stand-alone template's parameters. */
   parameters(changes = {}) {
     const { savings, ...options } = this.config(changes);
     const text = (value) =>
@@ -87,14 +90,14 @@ export class Scenario {
     return stack.deploy(STANDALONE, this.parameters(changes));
   }
 
-  /** A new stack that has deployed successfully. */
+  /** Deploys a new stack, expects that to succeed, and returns the stack. */
   async deployed(changes = {}, name = 'stack', options = {}) {
     const stack = this.world.stack(name, options);
     expect(await this.deploy(stack, changes)).toEqual({ ok: true });
     return stack;
   }
 
-  /** The names of the calls that `act` causes. */
+  /** Returns the names of the calls to one service that are made while `act` runs. */
   async callsDuring(act: () => Promise<unknown>, to = 'harness') {
     const start = this.world.calls.length;
     await act();

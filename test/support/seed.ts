@@ -3,14 +3,17 @@ import type { ClusterConfig } from '../../infra/config/cluster';
 import { HOME, type Place, placeOfArn } from '../stand-ins/aws/aws';
 import type { World } from '../stand-ins/world';
 
-/** Where a config would be deployed: as it says, or else where its OIDC provider is. */
+/** Returns the account and region to deploy a config to: its own, or else its OIDC provider's, or else the default. */
 export function placeOf({ stack, spec: { options } }: ClusterConfig): Place {
   const [, account, region] =
     /::(\d{12}):oidc-provider\/oidc\.eks\.([a-z0-9-]+)\./.exec(options.cluster_oidc_arn ?? '') ?? [];
   return { account: stack.account ?? account ?? HOME.account, region: stack.region ?? region ?? HOME.region };
 }
 
-/** Gives the stand-ins what a config names: its cluster, resources, connector, key secret, and any orchestrator to adopt. */
+/**
+ * Creates in the stand-ins everything that a config refers to: the cluster, the EC2 resources, the connector, the API
+ * key's secret, and any orchestrator to adopt.
+ */
 export async function seed({ aws, harness }: World, { options }: ClusterConfig['spec'], place: Place) {
   if (!aws.at(place).clusters[`:${options.cluster_name}`]) {
     const serial = String(++aws.state.serial).padStart(7, '0');

@@ -1,6 +1,9 @@
 import Sequencer from '@jest/test-sequencer';
 
-/** Jest takes a small file for a quick one. The sweeps are small and slow, and one started last would leave the other workers idle. */
+/**
+ * Starts the sweeps before the other tests. Jest assumes that a small file is quick, but the sweeps are small and slow,
+ * and one that started last would leave the other workers idle.
+ */
 export default class SweepsFirst extends Sequencer {
   sort(tests) {
     const isSweep = ({ path }) => Number(/[\\/]sweep[\\/]/.test(path));

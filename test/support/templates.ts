@@ -19,9 +19,9 @@ export async function inScratch<T>(use: (folder: string) => T | Promise<T>): Pro
   }
 }
 
-/** Gives each stack's template, in order of construction, and uploads the function's code to `world`. */
+/** Returns each stack's template, in order of construction, and uploads the function's code to `world`. */
 function synthesize(make: (props: AppProps, folder: string) => App | Promise<App>, world?: World) {
-  // The validator takes seconds a run. The tests of the examples and of the stand-alone template run it.
+  // CDK's template validator adds seconds to each synth, and test/examples already runs it.
   process.env.CDK_VALIDATION = 'false';
   return inScratch(async (folder) => {
     const { stacks, directory } = (
@@ -32,7 +32,7 @@ function synthesize(make: (props: AppProps, folder: string) => App | Promise<App
   }).finally(() => delete process.env.CDK_VALIDATION);
 }
 
-/** The templates of an app that `fill` adds stacks to. */
+/** Returns the templates of an app to which `fill` adds stacks. */
 export function synthApp(fill: (app: App) => void, world?: World) {
   return synthesize((props) => {
     const app = new App(props);
@@ -41,7 +41,7 @@ export function synthApp(fill: (app: App) => void, world?: World) {
   }, world);
 }
 
-/** The templates of a config file, given as its text or as an object. */
+/** Returns the templates of a config file, which is given as text or as an object. */
 export function synthConfig(config: string | object, world?: World) {
   return synthesize((props, folder) => {
     writeFileSync(join(folder, 'config.yaml'), typeof config === 'string' ? config : JSON.stringify(config));

@@ -59,12 +59,12 @@ const NODE_POLICIES = [
   'AmazonSSMManagedInstanceCore',
 ];
 
-/** The JSON text for one install of the module, or for several. */
+/** Returns the state as JSON text, for one or more installs of the module. */
 export function terraformState(...installs: InstallOptions[]): string {
   return JSON.stringify(stateDocument(...installs));
 }
 
-/** The same as an object, for a test to change first. */
+/** Returns the state as an object, so that a test can change it before the import. */
 export function stateDocument(...installs: InstallOptions[]) {
   const root: StateModule = {};
   const outputs: Record<string, unknown> = {};
@@ -77,7 +77,7 @@ export function stateDocument(...installs: InstallOptions[]) {
   return { format_version: '1.0', terraform_version: '1.11.4', values: { outputs, root_module: root } };
 }
 
-/** An install's options with the blanks filled in, and the names that the module derives from them. */
+/** Returns an install's options with defaults filled in, and the names that the module derives from them. */
 export function withDefaults(given: InstallOptions, index = 0) {
   const { clusterName = 'dev', account = '123456789012', region = 'us-west-2' } = given;
   const partition = region.startsWith('cn-') ? 'aws-cn' : region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws';

@@ -16,7 +16,7 @@ sweep('a create', {
       stack = await s.deployed(SETTINGS);
     }
     await expectWorking(world, stack, [...new Set([...IDS, ...stack.outputs.EksClusterAmis.split(',')])]);
-    // One of each beside the bystanders'.
+    // Each kind of Harness object has one from this stack and one from `addBystanders`.
     expect(Object.values<any>(harness.objects).map((all) => all.length)).toEqual([2, 2, 2, 2, 2]);
     expect(harness.state.orchestrators[1].config.spot_split).toBe(80);
     return stack;

@@ -7,12 +7,12 @@ export const page = (status, text = 'Access denied'): Reply => ({
   body: `<html><body>${text}</body></html>`,
 });
 
-/** Some gateways repeat the request in their error page. */
+/** Returns an error page that repeats the request's URL and API key, as some gateways do. */
 const echo = ({ request }: Call) => page(502, `${request.url} ${request.headers['x-api-key']}`);
 
 export interface Fault {
   reply(call: Call, world: World): Reply | Promise<Reply>;
-  /** It hits every later call of that name too, until the function has given up on the event. */
+  /** If true, the fault also hits every later call of the same name, until the function gives up on the event. */
   lasts?: boolean;
 }
 
@@ -32,12 +32,15 @@ export const FAULTS: Record<string, Fault> = {
       return 'reset';
     },
   },
-  // The function outlives most single faults, so these are what make it fail.
+  // The function recovers from most single faults by retrying, so these two are needed to make it fail.
   'lasting HTML bodies': { reply: echo, lasts: true },
   'lasting lost replies': { reply: (call) => call.apply().then(() => 'reset'), lasts: true },
 };
 
-/** Arms a fault for the `nth` call of a name in the event numbered `event`. Gives a function that says whether it struck. */
+/**
+ * Injects a fault into the `nth` call named `name` during the event at index `event`. Returns a function that tells
+ * whether that call was reached.
+ */
 export function inject(world: World, { event, name, nth }: { event: number; name: string; nth: number }, fault: Fault) {
   let seen = 0;
   world.intercept = (call) => {

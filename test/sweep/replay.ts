@@ -2,14 +2,14 @@ import { Lambda } from '../stand-ins/lambda';
 import type { World } from '../stand-ins/world';
 
 /**
- * Runs each distinct event once. Most runs of a sweep send the same event into the same state as an earlier run did,
- * and only the event with the fault can then go differently, so the others take the recorded result.
+ * Speeds up a sweep by caching the result of each event. Most runs send the same event into the same state as an
+ * earlier run did, so they reuse its result. The event with the fault always runs.
  */
 export function replayRepeats(world: World) {
   const { aws, harness, lambda, clock } = world;
   const recorded = new Map<
     string,
-    { state: string; now: number; logs: string[]; answers: string[]; result: boolean }
+    { state: string; now: number; logs: string[]; responses: string[]; result: boolean }
   >();
   const state = () => JSON.stringify([aws.state, harness.state]);
   const control = { faultyEvent: -1, callsByEvent: [] as string[][] };
@@ -23,10 +23,10 @@ export function replayRepeats(world: World) {
       clock.now = Math.max(clock.now, earlier.now);
       lambda.events.push(event);
       lambda.logs.push(...earlier.logs);
-      for (const answer of earlier.answers) lambda.accept(answer);
+      for (const response of earlier.responses) lambda.accept(response);
       return earlier.result;
     }
-    const [calls, logs, answers] = [world.calls.length, lambda.logs.length, lambda.answers.length];
+    const [calls, logs, responses] = [world.calls.length, lambda.logs.length, lambda.answers.length];
     const result = await Lambda.prototype.deliver.call(lambda, functionArn, event, ...rest);
     control.callsByEvent[index] = world.calls.slice(calls).map(({ name }) => name);
     if (key)
@@ -34,7 +34,7 @@ export function replayRepeats(world: World) {
         state: state(),
         now: clock.now,
         logs: lambda.logs.slice(logs),
-        answers: lambda.answers.slice(answers),
+        responses: lambda.answers.slice(responses),
         result,
       });
     return result;

@@ -8,14 +8,16 @@ export interface Operation<Outcome> {
   /** Brings the stack to where the operation starts. */
   prepare(stack: Stack): Promise<unknown>;
   run(stack: Stack): Promise<Outcome>;
-  /** Checks the state that the operation left, then repeats it with the fault gone and checks that. */
+  /**
+   * Checks the state that the operation left. If the operation failed, repeats it without the fault and checks again.
+   */
   check(stack: Stack, outcome: Outcome): Promise<Stack | void>;
 }
 
 export const s = useScenario();
 const { world, aws, harness } = s;
 
-/** Things that are not ours, placed where a careless delete would take them. */
+/** Adds objects and tags that belong to someone else, with names that a careless delete would match. */
 async function addBystanders() {
   harness.addConnector('neighbour-ccm');
   harness.addOrchestrator({
@@ -59,7 +61,7 @@ afterEach(() => Reflect.deleteProperty(world.lambda, 'deliver'));
 
 /**
  * Runs an operation once for each fault at each of its calls, and once for each event delivered twice. The calls and
- * events come from a clean run, so a new one is swept with no change here.
+ * events are taken from a run without faults, so a call that is added to the product is covered automatically.
  */
 export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
   async function each(runsOf: (event: number, calls: string[]) => [string, () => () => boolean][]) {
@@ -89,7 +91,7 @@ export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
         expect(world.lambda.logs.join()).not.toContain('Unexpected failure');
         const last = (await operation.check(stack, outcome)) ?? stack;
 
-        // Most runs end in the same state, and one delete speaks for them all.
+        // Most runs end in the same state, so the delete is tested only once for each distinct state.
         const state = JSON.stringify([await inventory(world), last.status]).replace(
           /_[0-9a-f]{8}"|"(validTo|created_at)":[^,}]+/g,
           '',
@@ -103,7 +105,7 @@ export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
         expect(world.bugs).toEqual([]);
       } catch (error: any) {
         throw new Error(
-          `In event #${event + 1}, at ${where}: ${error.message}\n${world.lambda.answers.filter((answer) => answer.includes('FAILED')).join('\n')}`,
+          `In event #${event + 1}, at ${where}: ${error.message}\n${world.lambda.answers.filter((response) => response.includes('FAILED')).join('\n')}`,
           { cause: error },
         );
       }
@@ -116,7 +118,7 @@ export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
       each((event, calls) =>
         calls
           .map((name, index) => [name, calls.slice(0, index + 1).filter((earlier) => earlier === name).length] as const)
-          // No code can answer through a fault that outlasts it.
+          // If every attempt to send the response fails, no implementation could respond, so that case is skipped.
           .filter(([name]) => !(fault.lasts && name === 'answer'))
           .map(([name, nth]) => [`${name} #${nth}`, () => inject(world, { event, name, nth }, fault)]),
       ),

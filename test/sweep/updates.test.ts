@@ -25,7 +25,8 @@ function sweepUpdate(title, changes, expectChanged) {
       }
       expect(await tokenOf(world, stack)).toBe(token);
       expect(harness.state.tokens).toHaveLength(2);
-      // CloudFormation gives up on a cleanup that fails. The stack's delete, which follows, must still remove that record.
+      // CloudFormation does not retry a failed cleanup, so the replaced orchestrator may remain. The sweep deletes the
+      // stack next, and checks that this removes it.
       await expectChanged(stack, id, stack.abandoned.length > 0 ? ours().slice(-1) : ours());
     },
   });
@@ -39,9 +40,9 @@ sweepUpdate(
     token_lifetime_days: 90,
     savings: { spot_percent: 50, paused: true },
   },
-  async (stack, id, records) => {
+  async (stack, id, orchestrators) => {
     await expectWorking(world, stack, [SPARE_IDS[0], IDS[1], IDS[2]]);
-    expect(records).toMatchObject([{ id, config: { spot_split: 50 } }]);
+    expect(orchestrators).toMatchObject([{ id, config: { spot_split: 50 } }]);
     expect(harness.state.disabled[id]).toBe(true);
     expect(harness.state.roleAssignments).toMatchObject([{}, { roleIdentifier: '_ccm_admin' }]);
   },
@@ -50,9 +51,9 @@ sweepUpdate(
 sweepUpdate(
   'a replacing update',
   { ...BEFORE, ccm_k8s_connector_id: 'other-ccm', orchestrator_name: 'dev2' },
-  async (stack, id, records) => {
+  async (stack, id, orchestrators) => {
     await expectWorking(world, stack, IDS);
     expect(orchestratorIdOf(stack)).not.toBe(id);
-    expect(records).toMatchObject([{ id: orchestratorIdOf(stack), name: 'dev2', config: { spot_split: 80 } }]);
+    expect(orchestrators).toMatchObject([{ id: orchestratorIdOf(stack), name: 'dev2', config: { spot_split: 80 } }]);
   },
 );

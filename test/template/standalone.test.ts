@@ -28,7 +28,7 @@ test('it is one flat file of at most 400 KB that needs nothing else in the accou
     key === 'ZipFile' ? undefined : value,
   );
   expect(withoutCode).not.toMatch(/S3Bucket|Bootstrap|AWS::CloudFormation::Stack|Fn::Transform|arn:aws:/);
-  // CloudFormation would try to resolve one, even inside the code.
+  // CloudFormation would try to resolve a dynamic reference even inside the function's inline code.
   expect(JSON.stringify(STANDALONE)).not.toMatch(/\{\{resolve:/);
 });
 
@@ -49,7 +49,7 @@ test('three parameters are required, and each is grouped, labelled and explained
   ).toEqual([]);
 });
 
-/** All that a deployment made, with the serial numbers that differ from run to run taken out. */
+/** Deploys to reset stand-ins and returns their state, without the times and token names that differ between runs. */
 async function stateAfter(way: 'deploy' | 'deployStandalone', changes) {
   await s.reset();
   aws.iamOf().roles.shared = { arn: 'arn:aws:iam::123456789012:role/eks/shared' };
@@ -65,7 +65,7 @@ async function stateAfter(way: 'deploy' | 'deployStandalone', changes) {
     'AWS::SecretsManager::RotationSchedule',
     'AWS::SecretsManager::Secret',
   ];
-  // The function's policy is the one difference: it can be narrower when the cluster's name is known at synth.
+  // Inline policies are left out, because the function's policy is narrower when the cluster name is known at synth.
   const state = {
     roles: Object.values<any>(roles).map((role) => ({ ...role, policies: undefined })),
     ...{
@@ -88,10 +88,10 @@ async function stateAfter(way: 'deploy' | 'deployStandalone', changes) {
         ? [...new Set(value)]
         : value;
   };
-  const state2 = JSON.parse(JSON.stringify(state, tidy).replace(/t_[0-9a-f]{12}_[0-9a-f]{8}/g, 'token'));
-  for (const one of [...state2.others, ...state2.roles])
+  const tidied = JSON.parse(JSON.stringify(state, tidy).replace(/t_[0-9a-f]{12}_[0-9a-f]{8}/g, 'token'));
+  for (const one of [...tidied.others, ...tidied.roles])
     for (const [key, value] of Object.entries<any>(one)) if (value?.length === 0) delete one[key];
-  return state2;
+  return tidied;
 }
 
 test.each<[string, object]>([

@@ -18,7 +18,7 @@ const linesOf = (output: string, start: string) =>
     .map((line) => line.replace(/^# +/, ''))
     .filter((line) => line.startsWith(start));
 
-/** Imports one install after `change` has had its way with the module's resources. */
+/** Imports the state of one install, after `change` has edited the module's resources. */
 function importedAfter(install: InstallOptions, change) {
   const document = stateDocument(install);
   const module = document.values.root_module.child_modules[0];

@@ -12,7 +12,7 @@ const TAG = 'harness.io/dev';
 const ASSOCIATION = 'dev|kube-system|ccm-cluster-orchestrator-operator';
 const BY_HAND = { spot_distribution: 'ALL', spot_split: 70, on_demand_split: 30 };
 
-/** Makes what the module makes, and imports its state. */
+/** Creates in the stand-ins what the Terraform module creates, and runs import-terraform on the matching state. */
 async function applyModule(podIdentity = false) {
   const user_config = { cluster_endpoint: s.cluster.endpoint };
   const { id } = harness.addOrchestrator({
@@ -67,7 +67,7 @@ async function applyModule(podIdentity = false) {
     token,
     stack,
     deploy: async (changes = {}) => stack.deploy((await synthConfig({ ...config, ...changes }, world))[0]),
-    /** What `terraform apply` destroys once the orchestrator and the tags are out of the state. */
+    /** Removes what `terraform apply` destroys once the orchestrator and the tags are out of the Terraform state. */
     remove() {
       for (const [table, name] of inAws) delete table[name];
       harness.removeServiceAccount('dev');
@@ -83,30 +83,30 @@ test.each([
   const empty = await inventory(world);
   const module = await applyModule(podIdentity);
   const { stack } = module;
-  let held = { token: module.token, id: module.id, role: 'harness-ccm-dev-controller' };
+  let inUse = { token: module.token, id: module.id, role: 'harness-ccm-dev-controller' };
   const step = async (outcome?) => {
     expect(await (outcome ?? { ok: true })).toEqual({ ok: true });
-    expect(harness.statusOf(held.token)).toBe(200);
-    expect(harness.objects.orchestrators).toMatchObject([{ id: held.id, config: BY_HAND }]);
+    expect(harness.statusOf(inUse.token)).toBe(200);
+    expect(harness.objects.orchestrators).toMatchObject([{ id: inUse.id, config: BY_HAND }]);
     expect(Object.values(await aws.tags()).map((tags) => tags[TAG])).toEqual(['owned', 'owned', 'owned']);
-    expect(aws.iamOf().roles).toHaveProperty([held.role]);
+    expect(aws.iamOf().roles).toHaveProperty([inUse.role]);
   };
 
   await step(module.deploy());
   expect(Object.keys(aws.at().associations)).toEqual(podIdentity ? [ASSOCIATION] : []);
 
   const values = parse((await cli('helm-values --cluster dev')).stdout);
-  held = {
+  inUse = {
     token: values.harness.ccm.secret.token,
     id: values.clusterOrchestrator.id,
     role: values.eksCluster.controllerRoleARN.split('/').at(-1),
   };
-  expect([held.id, held.token === module.token]).toEqual([module.id, false]);
+  expect([inUse.id, inUse.token === module.token]).toEqual([module.id, false]);
   await step();
 
   const swapped = { create_pod_identity_associations: null };
   if (podIdentity) {
-    // Too early: the module's association is still there.
+    // This deploy must fail, because the module's Pod Identity association still exists.
     expect((await module.deploy(swapped)).reason).toMatch(/already exists/);
     expect(aws.at().associations).toEqual({
       [ASSOCIATION]: { RoleArn: expect.stringMatching(/harness-ccm-dev-controller$/) },
@@ -123,7 +123,7 @@ test.each([
   expect(harness.statusOf(module.token)).toBe(401);
 
   await step(module.deploy({ ...swapped, own_adopted: true }));
-  expect([orchestratorIdOf(stack), await tokenOf(world, stack)]).toEqual([held.id, held.token]);
+  expect([orchestratorIdOf(stack), await tokenOf(world, stack)]).toEqual([inUse.id, inUse.token]);
   expect((await cli('status --cluster dev')).code).toBe(0);
 
   expect(await stack.delete()).toEqual({ ok: true });
@@ -153,7 +153,8 @@ describe('all that the module made stays', () => {
   });
 
   test('when the first deploy rolls back at its very end', async () => {
-    // The record is written after the orchestrator and the tags have been adopted.
+    // The deployment record is written after the orchestrator and the tags are adopted, so taking its name fails the
+    // deploy at the very end.
     aws.at().parameters['/harness/cluster-orchestrator/dev/deployment'] = 'taken';
     before = await inventory(world);
     expect((await module.deploy({ cluster_subnet_ids: [IDS[0], SPARE_IDS[0]] })).reason).toMatch(/already exists/);

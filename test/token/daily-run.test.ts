@@ -8,7 +8,7 @@ const { world, aws, harness } = s;
 const { lambda } = world;
 const days = (count) => world.clock.sleep(count * 86_400_000);
 
-/** The alarms that the newest run's metrics would raise, by the thresholds in the stack. */
+/** Returns the metric names of the stack's alarms that the latest published metrics would raise. */
 function alarms(stack) {
   const latest = lambda.metrics.at(-1);
   const COMPARISONS = {
@@ -119,14 +119,14 @@ describe('rotation', () => {
     async (delivery) => {
       const stack = world.stack();
       await s.deployStandalone(stack, ROTATING);
-      const held = [await tokenOf(world, stack)];
+      const tokens = [await tokenOf(world, stack)];
       lambda.delivery = () => delivery;
       for (let round = 0; round < 7; round++) {
         await days(30);
-        expect(held.slice(-2).map((token) => harness.statusOf(token))).not.toContain(401);
+        expect(tokens.slice(-2).map((token) => harness.statusOf(token))).not.toContain(401);
         expect(await lambda.rotate(stack)).toMatchObject({ ok: true });
-        held.push(await tokenOf(world, stack));
-        expect(held.filter((token) => harness.statusOf(token) === 200)).toEqual(held.slice(-2));
+        tokens.push(await tokenOf(world, stack));
+        expect(tokens.filter((token) => harness.statusOf(token) === 200)).toEqual(tokens.slice(-2));
         expect(harness.state.tokens).toHaveLength(2);
       }
     },
@@ -193,19 +193,19 @@ describe('rotation', () => {
 
 test("a repair after the secret was overwritten stores a new token, and spares the cluster's", async () => {
   const stack = await s.deployed();
-  const held = await tokenOf(world, stack);
+  const clusterToken = await tokenOf(world, stack);
   await aws.putSecret(stack.outputs.HarnessCcmTokenSecretArn, 'not a\ntoken');
   await s.deploy(stack, { repair: '1' });
   await expectWorking(world, stack, IDS);
-  expect(harness.statusOf(held)).toBe(200);
+  expect(harness.statusOf(clusterToken)).toBe(200);
 });
 
 test('a repair revives an expired token without changing its value', async () => {
   const stack = await s.deployed();
-  const held = await tokenOf(world, stack);
+  const clusterToken = await tokenOf(world, stack);
   await days(400);
   await s.deploy(stack, { repair: '1' });
-  expect([await tokenOf(world, stack), harness.statusOf(held)]).toEqual([held, 200]);
+  expect([await tokenOf(world, stack), harness.statusOf(clusterToken)]).toEqual([clusterToken, 200]);
 });
 
 test('an update that is not about the token does not extend it', async () => {
@@ -218,18 +218,18 @@ test('an update that is not about the token does not extend it', async () => {
 
 describe("where a policy caps a token's life from its creation", () => {
   const CAPPED = { token_lifetime_days: 70, token_renewal: false };
-  let stack, held;
+  let stack, clusterToken;
   beforeEach(async () => {
     await s.reset({ mostTokenDays: 90, capCountsFromCreation: true });
     stack = await s.deployed(CAPPED);
-    held = await tokenOf(world, stack);
+    clusterToken = await tokenOf(world, stack);
   });
 
   test('a refused extension is a warning, and wedges nothing', async () => {
     await days(25);
     expect(await s.deploy(stack, { ...CAPPED, token_lifetime_days: 80 })).toEqual({ ok: true });
     expect([await tokenOf(world, stack), lambda.answers.join()]).toEqual([
-      held,
+      clusterToken,
       expect.stringContaining('would live too long'),
     ]);
   });
@@ -241,7 +241,7 @@ describe("where a policy caps a token's life from its creation", () => {
     await days(day);
     expect(await s.deploy(stack, { ...CAPPED, repair: '1' })).toEqual({ ok: true });
     await expectWorking(world, stack, IDS);
-    expect([(await tokenOf(world, stack)) === held, harness.statusOf(held)]).toEqual([false, status]);
+    expect([(await tokenOf(world, stack)) === clusterToken, harness.statusOf(clusterToken)]).toEqual([false, status]);
   });
 
   test('a repair that the policy refuses still leaves a stack that takes a shorter life', async () => {

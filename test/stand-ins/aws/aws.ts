@@ -17,7 +17,10 @@ export function arnIn({ account, region }: Place, service, resource, owner = acc
   return `arn:${partitionOf(region)}:${service}:${service === 'iam' ? '' : region}:${owner}:${resource}`;
 }
 
-/** First says, through `needs`, which permissions the call takes. What it returns then makes the call. */
+/**
+ * One AWS API action, in two steps. The outer function declares the permissions that the call requires, by calling
+ * `needs`. The function that it returns performs the call, and runs only if they are granted.
+ */
 export type Action = (given: any) => () => object | void;
 export type Need = { action: string; resource: string; context: object };
 export type Authorizer = (role: any, need: Need) => Promise<boolean>;
@@ -32,7 +35,10 @@ const emptyState = () => ({
   serial: 0,
 });
 
-/** The few AWS calls that the product makes. Seeding and looking are async, so that moto can take this one's place. */
+/**
+ * A stand-in for the AWS calls that the product makes. The methods that seed and read its state are async, so that a
+ * subclass can forward them to moto.
+ */
 export class Aws {
   state = emptyState();
   /** When set, a function's calls are checked against its role. */
@@ -97,7 +103,7 @@ export class Aws {
     else this.at(place).tags[id][key] = value;
   }
 
-  /** The tags of every resource that has one. */
+  /** Returns the tags of each EC2 resource that has any, by resource ID. */
   async tags(place = HOME): Promise<Record<string, Record<string, string>>> {
     return JSON.parse(
       JSON.stringify(
@@ -143,7 +149,7 @@ export class Aws {
     const name = `${wire.service}:${wire.action}`;
     const action: Action = SERVICES[wire.service]?.[wire.action];
     if (!action) throw new Error(`The AWS stand-in does not know ${name}`);
-    // A key id names the account, and for a function its role too.
+    // A test's access key ID is an account ID. For the Lambda function it is "account:role name".
     const [, account = HOME.account, roleName] = /^(\d{12})(?::(.+))?$/.exec(wire.keyId) ?? [];
     const place = { account, region: wire.region };
     const refuse = (status) => wire.refuse(new Refusal(FAULT_CODES[status], 'Refused.', status));
@@ -178,7 +184,7 @@ export class Aws {
     return { to: 'aws', name, isWrite: !/^(Describe|Get|List)/.test(wire.action), request, apply, refuse };
   }
 
-  protected async respond(_name: string, _request: Request, answer: () => any) {
-    return answer();
+  protected async respond(_name: string, _request: Request, standInReply: () => any) {
+    return standInReply();
   }
 }

@@ -61,7 +61,7 @@ export const ec2: Record<string, Action> = {
     ...before,
     ...Object.fromEntries(tags.map(({ Key, Value = '' }) => [Key, Value])),
   })),
-  // With no tags named, every tag goes.
+  // As in EC2, a DeleteTags call that names no tags deletes all of the resource's tags.
   DeleteTags: write((before, tags) => {
     const stays = ([key, value]) =>
       tags.length > 0 && !tags.some(({ Key, Value = value }) => Key === key && Value === value);

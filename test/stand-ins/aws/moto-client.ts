@@ -6,10 +6,10 @@ import type { Place } from './aws';
 const CLIENTS = { ec2: 'EC2', eks: 'EKS', iam: 'IAM', 'secrets-manager': 'SecretsManager' };
 const ACCOUNT_HEADER = 'x-moto-account-id';
 
-/** A moto server, spoken to in the tests' fixed ids although it makes up its own. */
+/** A client for a moto server. Moto generates its own resource IDs, so this translates to and from the tests' IDs. */
 export class Moto {
   private pairs: [ours: string, theirs: string][] = [];
-  /** What has been copied into moto, by place and name. */
+  /** The resources already copied into moto, keyed by account, region and name. */
   private readonly copies = new Map<string, Promise<any>>();
 
   constructor(private readonly url: string) {}
@@ -37,7 +37,7 @@ export class Moto {
     return JSON.parse(this.toOurs(JSON.stringify(await client.send(command).finally(() => client.destroy()))));
   }
 
-  /** Passes on a request as the product's SDK wrote it. */
+  /** Forwards a request from the product's SDK to moto, changing only the resource IDs and the account. */
   async forward({ account }: Place, { method, url, headers, body }: Request) {
     const response = await fetch(this.url + url.pathname + url.search, {
       method,
@@ -51,7 +51,8 @@ export class Moto {
     return { status: response.status, body: this.toOurs(await response.text()), headers: Object.fromEntries(kept) };
   }
 
-  // Tests and the stack runner write to the stand-in's tables, so what is new there is copied before moto is asked.
+  // Tests and the stack runner write directly to the stand-in's state. The mirror methods copy anything new there into
+  // moto, and run before a call is forwarded.
 
   async mirrorEc2(place: Place, tagsById: Record<string, object>) {
     const ec2 = (action, input) => this.call(place, 'ec2', action, input);

@@ -3,7 +3,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { ROOT, nativeRequire } from '../../support/native';
 
-/** A test that changes a tag or a cluster straight in the stand-in's tables cannot run here, as moto would not see it. */
+/**
+ * The test files to run on moto. A file cannot be listed if it changes a tag or a cluster directly in the stand-in's
+ * state, because moto would not see the change.
+ */
 const FILES = [
   'lifecycle/harness-behaviours',
   'lifecycle/teardown',
@@ -11,10 +14,13 @@ const FILES = [
   'terraform/migration',
   'token/daily-run',
 ].map((name) => `test/${name}.test.ts`);
-/** Harness's other behaviours change no AWS call. Arguments to the script replace all of these. */
+/**
+ * Jest's default arguments, which any arguments to this script replace. The pattern skips the unusual Harness
+ * behaviours, because they make the same AWS calls.
+ */
 const TESTS = [...FILES, '-t', '^(?!with a Harness where (?!it behaves as usual))'];
 
-// Port 0 lets the system choose. Moto's own AMIs would be loaded again after every reset.
+// Port 0 lets the system choose a free port. Moto's default AMIs are off, because it reloads them after every reset.
 const moto = spawn('moto_server', ['-H', '127.0.0.1', '-p', '0'], {
   env: { ...process.env, MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' },
   stdio: ['ignore', 'ignore', 'pipe'],
@@ -44,7 +50,7 @@ function motoUrl() {
 async function main() {
   const env = { ...process.env, MOTO_URL: await motoUrl() };
   const given = process.argv.slice(2);
-  // In band, because each test resets the one server.
+  // The tests run one at a time, because each of them resets the shared moto server.
   const args = [nativeRequire.resolve('jest/bin/jest'), '--runInBand', ...(given.length > 0 ? given : TESTS)];
   const jest = spawn(process.execPath, args, { cwd: ROOT, env, stdio: 'inherit' });
   process.on('exit', () => jest.kill());

@@ -4,11 +4,14 @@ import { Aws, HOME, type Place, placeOfArn } from './aws';
 import { Moto } from './moto-client';
 import { Refusal, decode } from './wire';
 
-/** Moto has no access entries, EKS AMI parameters or list of a profile's tags, and holds no stack, function or node of ours. */
+/**
+ * The calls that moto handles. It does not implement access entries, EKS AMI parameters or ListInstanceProfileTags, and
+ * the tests' stacks, functions and instances exist only in the stand-in.
+ */
 const FORWARDED = /^(ec2:(?!DescribeInstances)|secretsmanager:|iam:(?!ListInstanceProfileTags)|eks:DescribeCluster$)/;
-/** Fills in, from the stand-in's reply, what moto's lacks. */
+/** For each action, a function that copies the fields that moto's reply lacks from the stand-in's reply. */
 const GAPS = {
-  // Moto gives all clusters one endpoint and one issuer, and no access mode or security group.
+  // Moto gives all clusters the same endpoint and OIDC issuer, and no authentication mode or security group.
   'eks:DescribeCluster': ({ cluster }, ours) => ({
     cluster: { ...cluster, ...pick(ours.cluster, ['endpoint', 'identity', 'accessConfig', 'resourcesVpcConfig']) },
   }),
@@ -23,8 +26,8 @@ const GAPS = {
 const ERROR_CODE = /<Code>([^<]+)<|"__type": ?"(?:[^"]*#)?([^"]+)"/;
 
 /**
- * Lets moto answer the product wherever it can. The stand-in runs each call too: the stack runner and the permission
- * checks need its state, and a call that only one of the two refuses is a bug in one of them.
+ * Sends the product's AWS calls to moto wherever moto implements them. The stand-in also runs each call, because the
+ * stack runner and the permission checks need its state. If only one of the two refuses a call, the test fails.
  */
 export class MotoAws extends Aws {
   /** How many of the product's calls moto has answered. */
@@ -86,15 +89,15 @@ export class MotoAws extends Aws {
     await this.onSecret(arn, 'DeleteSecret', recoverable ? {} : { ForceDeleteWithoutRecovery: true });
   }
 
-  protected override respond(name: string, request: Request, answer: () => any) {
-    if (!FORWARDED.test(name)) return answer();
-    // One at a time, so that both see the calls in the same order.
-    const reply = this.queue.then(() => this.askBoth(name, request, answer));
+  protected override respond(name: string, request: Request, standInReply: () => any) {
+    if (!FORWARDED.test(name)) return standInReply();
+    // Calls are queued, so that moto and the stand-in see them in the same order.
+    const reply = this.queue.then(() => this.askBoth(name, request, standInReply));
     this.queue = reply.catch(() => undefined);
     return reply;
   }
 
-  private async askBoth(name: string, request: Request, answer: () => any): Promise<Reply> {
+  private async askBoth(name: string, request: Request, standInReply: () => any): Promise<Reply> {
     const { keyId, region, service } = decode(request);
     const place: Place = { account: /^\d{12}/.exec(keyId)?.[0] ?? HOME.account, region };
     if (service === 'ec2') await this.moto.mirrorEc2(place, this.at(place).tags);
@@ -103,15 +106,15 @@ export class MotoAws extends Aws {
 
     let ours;
     try {
-      ours = answer();
+      ours = standInReply();
     } catch (error) {
-      // AWS never lets a version's value change, but moto overwrites a pending one.
+      // AWS never lets a secret version's value change, but moto overwrites a pending one. So moto is not asked.
       if (!(error instanceof Refusal) || error.code === 'ResourceExistsException') throw error;
       ours = error;
     }
     const reply = await this.moto.forward(place, request);
     this.answered++;
-    // IAM's reference lists no EntityAlreadyExists for this call: a name that is taken is InvalidInput.
+    // Moto returns EntityAlreadyExists when the role exists, but IAM's API reference says InvalidInput.
     if (name === 'iam:CreateServiceLinkedRole') reply.body = reply.body.replace('EntityAlreadyExists', 'InvalidInput');
 
     const expected = ours instanceof Refusal ? ours.code : 'success';

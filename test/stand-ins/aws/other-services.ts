@@ -100,7 +100,7 @@ export const ssm: Record<string, Action> = {
         'ParameterNotFound',
         400,
       );
-      // Each path has an AMI of its own, and a new one with each release.
+      // The AMI ID is derived from the parameter's path and `amiRelease`, which a test raises to publish a newer AMI.
       const Value = `ami-${createHash('sha256').update(`${Name}${here.amiRelease}`).digest('hex').slice(0, 17)}`;
       here.tags[Value] ??= {};
       return { Parameter: { Name, Value } };

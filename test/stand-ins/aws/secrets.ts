@@ -6,7 +6,7 @@ export interface Secret {
   name: string;
   kmsKey?: string;
   isScheduledForDeletion?: boolean;
-  /** A pending version may have no value yet. */
+  /** The secret's values by version ID. A pending version may have no value yet. */
   values: Record<string, string>;
   stages: Record<string, string>;
 }

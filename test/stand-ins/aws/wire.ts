@@ -40,7 +40,7 @@ const REST_ROUTES: [RegExp, string][] = [
   [/^\/2015-03-31\/functions\/(?<name>[^/]+)\/configuration$/, 'GetFunctionConfiguration'],
 ];
 
-/** Reads a request in whichever of AWS's protocols its service speaks, and gives the means to answer in it. */
+/** Parses a request in its AWS service's protocol, and returns functions that build a reply in the same protocol. */
 export function decode(request: Request) {
   const [, keyId, region, service] =
     /Credential=([^/]+)\/\d+\/([^/]+)\/([^/]+)\//.exec(request.headers.authorization ?? '') ?? [];

@@ -1,6 +1,9 @@
-/** What only a live account can settle. Each is a switch, and the lifecycle tests run under every setting. */
+/**
+ * The Harness behaviours that cannot be confirmed without a live account, each set to its most likely value. The
+ * lifecycle tests also run with each alternative in OTHER_BEHAVIOURS.
+ */
 export const USUAL_BEHAVIOUR = {
-  /** The fields on which a repeated create hands back an existing orchestrator. With none, it never does. */
+  /** A create returns an existing orchestrator if all of these fields match. If the list is empty, it never does. */
   createMatchesOn: ['name', 'connector', 'endpoint'],
   createRewritesMatch: false,
   createChecksConnector: true,
@@ -11,7 +14,7 @@ export const USUAL_BEHAVIOUR = {
   configNeedsClusterId: false,
   roleDelayMs: 0,
   mostTokenDays: Infinity,
-  /** Whether that cap counts from the token's creation, so that it cannot be extended past it. */
+  /** Whether `mostTokenDays` counts from a token's creation, so that the token cannot be extended past it. */
   capCountsFromCreation: false,
   tokensPerKey: 5,
   missingStatus: 400,
@@ -27,8 +30,11 @@ export const OTHER_BEHAVIOURS: Record<string, Partial<Behaviour>> = {
   'a create matches on connector': { createMatchesOn: ['connector'] },
   'a create matches on endpoint': { createMatchesOn: ['endpoint'] },
   'a create never matches': { createMatchesOn: [] },
-  'a create matches on name and rewrites the record': { createMatchesOn: ['name'], createRewritesMatch: true },
-  'a create matches on endpoint and rewrites the record': { createMatchesOn: ['endpoint'], createRewritesMatch: true },
+  'a create matches on name and rewrites the orchestrator': { createMatchesOn: ['name'], createRewritesMatch: true },
+  'a create matches on endpoint and rewrites the orchestrator': {
+    createMatchesOn: ['endpoint'],
+    createRewritesMatch: true,
+  },
   'a create does not check the connector': { createChecksConnector: false },
   'an enabled orchestrator can be deleted': { deleteNeedsDisabled: false },
   'an orchestrator starts disabled, with a config': {

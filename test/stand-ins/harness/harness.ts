@@ -15,9 +15,9 @@ const emptyState = () => ({
     (typeof KINDS)[number] | 'connectors',
     any[]
   >),
-  /** Deploying keys, each with the calls that it may not make. */
+  /** Maps each API key that a deployment may use to the calls that it is forbidden to make. */
   keys: {} as Record<string, string[]>,
-  /** Every token value ever issued, with the token that it belongs to. */
+  /** Maps every token value ever issued to its "service account/token" identifiers. */
   values: {} as Record<string, string>,
   disabled: {} as Record<string, boolean>,
   roleWorksAt: {} as Record<string, number>,
@@ -25,7 +25,7 @@ const emptyState = () => ({
   serial: 0,
 });
 
-/** One Harness account. */
+/** A stand-in for the API of one Harness account. */
 export class Harness {
   state = emptyState();
   behaviour: Behaviour = USUAL_BEHAVIOUR;
@@ -45,7 +45,7 @@ export class Harness {
     Object.assign(this, { state: emptyState(), behaviour: { ...USUAL_BEHAVIOUR, ...behaviour }, recentCalls: {} });
   }
 
-  /** The objects in their wire form, which holds no secret. */
+  /** A copy of the account's objects as the API returns them, which is without any key or token value. */
   get objects() {
     return JSON.parse(JSON.stringify(Object.fromEntries(KINDS.map((kind) => [kind, this.state[kind]]))));
   }
@@ -98,7 +98,7 @@ export class Harness {
     state.tokens = state.tokens.filter((one) => one.parentIdentifier !== id);
   }
 
-  /** The status that a token would get now: 200, 401, or 403 without a role. */
+  /** Returns the HTTP status for a call with this token: 200, 401 if it is not valid, or 403 if it has no role. */
   statusOf(value) {
     const { tokens, values, serviceAccounts, roleAssignments, roleWorksAt } = this.state;
     const token = tokens.find((one) => `${one.parentIdentifier}/${one.identifier}` === values[value]);

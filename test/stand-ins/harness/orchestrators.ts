@@ -28,12 +28,12 @@ function configProblem(config, needsClusterId) {
 }
 
 export function orchestratorRoutes(harness: Harness): Record<string, Route> {
-  // "Not found" is a 500 here.
-  const withRecord =
+  // Harness's orchestrator API returns HTTP 500, not 404, for an ID that does not exist.
+  const withOrchestrator =
     (act, gone = 'invalid cluster id'): Route =>
     (given) => {
-      const record = harness.state.orchestrators.find(({ id }) => id === given.id);
-      return record ? act(record, given) : failure(500, gone);
+      const orchestrator = harness.state.orchestrators.find(({ id }) => id === given.id);
+      return orchestrator ? act(orchestrator, given) : failure(500, gone);
     };
 
   return {
@@ -45,7 +45,7 @@ export function orchestratorRoutes(harness: Harness): Record<string, Route> {
       return ok({
         clusters: [
           ...bare.map(({ identifier, name }) => ({ id: '', name, k8s_connector_id: identifier })),
-          ...orchestrators.map((record) => ({ ...record, user_config: undefined })).reverse(),
+          ...orchestrators.map((orchestrator) => ({ ...orchestrator, user_config: undefined })).reverse(),
         ],
       });
     },
@@ -61,25 +61,25 @@ export function orchestratorRoutes(harness: Harness): Record<string, Route> {
         );
       return ok(match ? Object.assign(match, createRewritesMatch && body) : harness.addOrchestrator(body));
     },
-    [`GET ${BASE}/orchestrator/:id`]: withRecord(
-      (record) => ok(record),
+    [`GET ${BASE}/orchestrator/:id`]: withOrchestrator(
+      (orchestrator) => ok(orchestrator),
       'Could not find cluster orchestrator details. invalid cluster id',
     ),
-    [`PUT ${BASE}/orchestrator/:id/config`]: withRecord((record, { body }) => {
+    [`PUT ${BASE}/orchestrator/:id/config`]: withOrchestrator((orchestrator, { body }) => {
       const problem = configProblem(body, harness.behaviour.configNeedsClusterId);
       if (problem) return failure(200, problem);
-      record.config = { ...(harness.behaviour.configMerges && record.config), ...body };
-      delete record.config.cluster_id;
+      orchestrator.config = { ...(harness.behaviour.configMerges && orchestrator.config), ...body };
+      delete orchestrator.config.cluster_id;
       return ok('updated');
     }),
-    [`PUT ${BASE}/orchestrator/:id/toggle_state`]: withRecord((record, { query }) => {
-      harness.state.disabled[record.id] = query.disabled === 'true';
+    [`PUT ${BASE}/orchestrator/:id/toggle_state`]: withOrchestrator((orchestrator, { query }) => {
+      harness.state.disabled[orchestrator.id] = query.disabled === 'true';
       return ok();
     }),
-    [`DELETE ${BASE}/orchestrator/:id`]: withRecord((record) => {
-      if (harness.behaviour.deleteNeedsDisabled && !harness.state.disabled[record.id])
+    [`DELETE ${BASE}/orchestrator/:id`]: withOrchestrator((orchestrator) => {
+      if (harness.behaviour.deleteNeedsDisabled && !harness.state.disabled[orchestrator.id])
         return failure(400, 'disable the orchestrator first');
-      harness.state.orchestrators = harness.state.orchestrators.filter((one) => one !== record);
+      harness.state.orchestrators = harness.state.orchestrators.filter((one) => one !== orchestrator);
       return ok();
     }),
   };

@@ -35,7 +35,7 @@ function invalid(body, required) {
   );
 }
 
-/** Service accounts, role assignments, API keys, tokens and connectors. */
+/** Returns the routes for service accounts, role assignments, API keys, tokens and connectors. */
 export function platformRoutes(harness: Harness): Record<string, Route> {
   const missing = (what) => refusal(harness.behaviour.missingStatus, 'INVALID_REQUEST', `No such ${what}`);
   const duplicate = (what) => refusal(harness.behaviour.duplicateStatus, 'DUPLICATE_FIELD', `The ${what} exists`);

@@ -2,8 +2,8 @@ import { arnIn } from '../aws/aws';
 import { Refusal } from '../aws/wire';
 
 /**
- * What each native type does to the AWS stand-in. `put` creates, or with `old` updates in place, and gives the
- * Ref and attributes. A change to a property in `replacedBy` makes a new resource instead.
+ * How one AWS resource type changes the AWS stand-in. `put` creates the resource, or updates `old` in place, and
+ * returns its Ref and attributes. A change to a property in `replacedBy` creates a new resource instead.
  */
 export interface NativeType {
   replacedBy?: string[];
@@ -13,23 +13,23 @@ export interface NativeType {
 
 const documentOf = (document) => (typeof document === 'string' ? JSON.parse(document) : document);
 
-function checkSize(what, document, most) {
-  if (JSON.stringify(documentOf(document)).length > most)
-    throw new Refusal('LimitExceeded', `${what} is past ${most} characters.`);
+function checkSize(what, document, max) {
+  if (JSON.stringify(documentOf(document)).length > max)
+    throw new Refusal('LimitExceeded', `${what} is past ${max} characters.`);
 }
 
-/** Stores `value` under a name that must be free, unless this is an update of the same thing. */
+/** Stores `value` under `name`. The name must be free, unless this is an update of the resource that has it. */
 function claim(table, name, value, old) {
   if (table[name] && !old) throw new Refusal('AlreadyExists', `${name} already exists.`);
   table[name] = value;
 }
 
-function iamType(kind, table, nameProperty, mostLength, describe): NativeType {
+function iamType(kind, table, nameProperty, maxLength, describe): NativeType {
   return {
     replacedBy: [nameProperty, 'Path'],
     put({ properties, iam, place, old, generatedName }) {
-      const name = old?.attributes.Name ?? properties[nameProperty] ?? generatedName(mostLength);
-      if (name.length > mostLength || !/^[\w+=,.@-]+$/.test(name))
+      const name = old?.attributes.Name ?? properties[nameProperty] ?? generatedName(maxLength);
+      if (name.length > maxLength || !/^[\w+=,.@-]+$/.test(name))
         throw new Refusal('ValidationError', `${name} is not a valid name.`);
       const arn = arnIn(place, 'iam', `${kind}${properties.Path ?? '/'}${name}`);
       claim(iam[table], name, { arn, ...describe(properties) }, old);
@@ -49,7 +49,7 @@ function iamType(kind, table, nameProperty, mostLength, describe): NativeType {
   };
 }
 
-/** A resource that is one entry in a table of its region. */
+/** Defines a resource type that is stored as one entry in a table of its region's state. */
 function entry(table, keyOf, replacedBy): NativeType {
   return {
     replacedBy,
@@ -62,7 +62,7 @@ function entry(table, keyOf, replacedBy): NativeType {
   };
 }
 
-/** A resource whose only effect is to exist. */
+/** Defines a resource type that has a Ref and an ARN, but no effect on the AWS stand-in. */
 const inert = (service, prefix, suffix = ''): NativeType => ({
   put: ({ old, generatedName, place }) => {
     const ref = old?.ref ?? generatedName(64);
@@ -70,7 +70,7 @@ const inert = (service, prefix, suffix = ''): NativeType => ({
   },
 });
 
-/** CloudFormation changes only the tags that it was given. */
+/** Defines an EC2 resource type with tags. Like CloudFormation, an update leaves alone tags that others added. */
 const taggable = (prefix): NativeType => ({
   put({ properties, here, old, aws }) {
     const ref = old?.ref ?? `${prefix}-${(++aws.state.serial).toString(16).padStart(17, '0')}`;

@@ -10,7 +10,10 @@ export interface Deployed {
   attributes: Record<string, any>;
 }
 
-/** A resource operation that failed. A failed create of a custom resource still has an id, and gets a delete. */
+/**
+ * A resource operation that failed. A custom resource whose create failed still has a physical ID, in `ref`, and
+ * CloudFormation sends it a delete.
+ */
 export class ResourceFailure extends Error {
   constructor(
     reason: string,
@@ -20,7 +23,7 @@ export class ResourceFailure extends Error {
   }
 }
 
-/** Numbers and booleans reach a custom resource as text, at any depth. */
+/** Converts numbers and booleans to strings at any depth, as CloudFormation does for a custom resource. */
 export const stringified = (properties) =>
   JSON.parse(
     JSON.stringify(properties, (_, value) => (['number', 'boolean'].includes(typeof value) ? String(value) : value)),
@@ -34,8 +37,8 @@ export async function put(stack: Stack, id: string, type: string, properties, ol
   if (outside) return { type, properties, ...outside };
   if (type.startsWith('Custom::')) {
     const more = old && { PhysicalResourceId: old.ref, OldResourceProperties: stringified(old.properties) };
-    const answer = await send(stack, old ? 'Update' : 'Create', id, { type, properties }, more);
-    return { type, properties, ref: answer.PhysicalResourceId, attributes: answer.Data ?? {} };
+    const response = await send(stack, old ? 'Update' : 'Create', id, { type, properties }, more);
+    return { type, properties, ref: response.PhysicalResourceId, attributes: response.Data ?? {} };
   }
   if (type === 'AWS::CloudFormation::Stack') {
     const child = stack.child(id);
@@ -72,8 +75,8 @@ function nativeType(type) {
 }
 
 async function native({ world: { aws }, place, name }: Stack, id, operation, given) {
-  const generatedName = (most) =>
-    `${`${name}-${id}`.slice(0, most - 9)}-${String(++aws.state.serial).padStart(8, '0')}`;
+  const generatedName = (maxLength) =>
+    `${`${name}-${id}`.slice(0, maxLength - 9)}-${String(++aws.state.serial).padStart(8, '0')}`;
   try {
     return await operation()?.({ ...given, aws, place, here: aws.at(place), iam: aws.iamOf(place), generatedName });
   } catch (error) {
@@ -91,7 +94,7 @@ export async function send(stack: Stack, RequestType, id, { type, properties }, 
     ResourceProperties: stringified(properties),
     ...more,
   };
-  const answer = await stack.world.lambda.request(event);
-  if (answer.Status === 'SUCCESS') return answer;
-  throw new ResourceFailure(answer.Reason, answer.PhysicalResourceId);
+  const response = await stack.world.lambda.request(event);
+  if (response.Status === 'SUCCESS') return response;
+  throw new ResourceFailure(response.Reason, response.PhysicalResourceId);
 }

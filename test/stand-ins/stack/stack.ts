@@ -7,9 +7,12 @@ import { Bound } from './template';
 export interface StackOptions {
   place: Place;
   rootId?: string;
-  /** Takes resources that nothing orders in the opposite order, to expose a missing dependency. */
+  /** Reverses the order of resources that do not depend on each other, to expose a missing dependency. */
   isReversed?: boolean;
-  /** Stands for a host's resource that is not under test, by giving its Ref and attributes. It may throw a `ResourceFailure`. */
+  /**
+   * Fakes a resource of the host stack that is not under test, by returning its Ref and attributes. It returns
+   * `undefined` to let the runner deploy the resource, or throws a `ResourceFailure` to fail it.
+   */
   outside?(id: string, type: string, properties: any): { ref: string; attributes: any } | undefined;
   onEvent?(id: string, type: string, status: string, reason?: string): void;
 }
@@ -18,13 +21,13 @@ type Resource = Deployed & { needs: string[]; deletionPolicy?: string };
 type Resources = Record<string, Resource>;
 export type Outcome = { ok: boolean; reason?: string };
 
-/** Plays CloudFormation: create, update, rollback and delete, one resource at a time. */
+/** The stack runner: a stand-in for CloudFormation's create, update, rollback and delete, one resource at a time. */
 export class Stack {
   readonly id: string;
-  /** In dependency order. */
+  /** The deployed resources by logical ID, in dependency order. */
   resources: Resources = {};
   outputs: Record<string, string> = {};
-  /** Resources whose delete failed in a cleanup, which CloudFormation then forgets. */
+  /** The resources whose delete failed in the cleanup after an update. CloudFormation stops tracking them. */
   abandoned: string[] = [];
   private readonly children: Record<string, Stack> = {};
   private rollback?: { before: Resources; pending: string[] };
@@ -104,7 +107,7 @@ export class Stack {
     const outputs = Object.entries<any>(template.Outputs ?? {}).filter(([, output]) => bound.isOn(output.Condition));
     this.outputs = Object.fromEntries(outputs.map(([name, output]) => [name, resolve(output.Value)]));
     for (const [name, { Export }] of outputs) if (Export) exports[resolve(Export.Name)] = this.outputs[name];
-    await this.settle(
+    await this.cleanUp(
       isCreate ? 'CREATE' : 'UPDATE',
       before,
       Object.fromEntries([...order.keys()].map((id) => [id, this.resources[id]])),
@@ -112,7 +115,10 @@ export class Stack {
     return { ok: true };
   }
 
-  /** Reverses each update that was made in place. A replaced resource gets no update: its replacement is deleted. */
+  /**
+   * Reverses each update that was made in place. A replaced resource gets no update, because the cleanup deletes its
+   * replacement instead.
+   */
   async continueRollback(): Promise<Outcome> {
     const { before, pending } = this.rollback!;
     this.status = 'UPDATE_ROLLBACK_IN_PROGRESS';
@@ -128,7 +134,7 @@ export class Stack {
       }
       pending.shift();
     }
-    await this.settle('UPDATE_ROLLBACK', this.resources, before);
+    await this.cleanUp('UPDATE_ROLLBACK', this.resources, before);
     return { ok: true };
   }
 
@@ -138,7 +144,7 @@ export class Stack {
     return this.removeAll('DELETE', retained);
   }
 
-  /** Gives the reason if it failed. */
+  /** Creates or updates one resource, if its properties changed. Returns the reason if that failed. */
   private async apply(id, wanted: Omit<Resource, 'ref' | 'attributes'>): Promise<string | undefined> {
     const old = this.resources[id];
     if (old && isEqual(old.properties, wanted.properties)) return void (this.resources[id] = { ...old, ...wanted });
@@ -156,8 +162,8 @@ export class Stack {
     }
   }
 
-  /** Makes `kept` the stack, and deletes whatever of `others` is not in it. */
-  private async settle(verb, others: Resources, kept: Resources) {
+  /** The cleanup phase: makes `kept` the stack's resources, and deletes each of `others` that is not among them. */
+  private async cleanUp(verb, others: Resources, kept: Resources) {
     this.resources = kept;
     this.status = `${verb}_COMPLETE_CLEANUP_IN_PROGRESS`;
     for (const [id, resource] of Object.entries(others).reverse()) {

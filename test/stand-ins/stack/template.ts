@@ -20,7 +20,7 @@ const RESOURCE_KEYS = [
   'UpdateReplacePolicy',
 ];
 
-/** CloudFormation refuses the request before it changes anything. */
+/** An error for which CloudFormation would refuse the request before it changes anything. */
 export class InvalidTemplate extends Error {}
 
 function fail(message): never {
@@ -28,7 +28,7 @@ function fail(message): never {
 }
 
 function readParameter(name, { Type, Default, AllowedValues, AllowedPattern, ConstraintDescription }, given) {
-  // CDK's bootstrap version, which only its CLI's rule reads.
+  // The only parameter of this type is CDK's bootstrap version. No resource reads it, so any value will do.
   if (Type === 'AWS::SSM::Parameter::Value<String>') return '99';
   const text = String(given ?? Default ?? fail(`Parameters: [${name}] must have values`));
   const isList = Type === 'CommaDelimitedList' || Type.startsWith('List<');
@@ -41,7 +41,10 @@ function readParameter(name, { Type, Default, AllowedValues, AllowedPattern, Con
   return isList ? members : text;
 }
 
-/** A template with its parameters: conditions, dependencies and intrinsic functions. It fails on any that it does not know. */
+/**
+ * A template bound to parameter values. It evaluates conditions, dependencies and intrinsic functions, and fails on any
+ * that it does not implement.
+ */
 export class Bound {
   private readonly values: Record<string, any>;
 
@@ -70,7 +73,10 @@ export class Bound {
     );
   }
 
-  /** The resources whose conditions hold, each after what it depends on. `isReversed` breaks ties the other way. */
+  /**
+   * Maps each resource whose condition is true to its dependencies, in deployment order. `isReversed` reverses the
+   * order of independent resources.
+   */
   order(isReversed: boolean): Map<string, string[]> {
     const ids = Object.keys(this.template.Resources).filter((id) => this.isOn(this.template.Resources[id].Condition));
     const ordered = new Map<string, string[]>();
@@ -101,7 +107,7 @@ export class Bound {
     ];
   }
 
-  /** `lookUp` gives a resource's Ref, or one of its attributes. */
+  /** Evaluates the intrinsic functions in `node`. `lookUp` returns a resource's Ref, or one of its attributes. */
   resolve(node, lookUp: (id: string, attribute?: string) => any) {
     const inner = (child) => this.resolve(child, lookUp);
     if (Array.isArray(node)) return node.map(inner).filter((item) => item !== NO_VALUE);
