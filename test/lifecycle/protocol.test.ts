@@ -1,6 +1,5 @@
 import { createServer } from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
-import { serialise } from '../../lambda/cloudformation/response';
 import { listen } from '../stand-ins/server';
 import { send } from '../stand-ins/stack/providers';
 import { expectWorking, inventory } from '../support/invariants';
@@ -90,18 +89,22 @@ test('the delete of a failed create spares what a later create made', async () =
   expect(await inventory(world)).toEqual(before);
 });
 
-test('a long reason is cut by bytes, and keeps its start and its advice', () => {
-  const answer = {
-    Status: 'FAILED',
-    PhysicalResourceId: 'p'.repeat(1000),
-    StackId: 's',
-    RequestId: 'r',
-    LogicalResourceId: 'l',
-  } as const;
-  const body = serialise(answer, `GET /x ${'🙂"\\\u0001'.repeat(5000)}`, 'Then do this.');
-  expect(Buffer.byteLength(body)).toBeGreaterThan(4000);
-  expect(Buffer.byteLength(body)).toBeLessThanOrEqual(4096);
-  expect(JSON.parse(body).Reason).toMatch(/^GET \/x 🙂.*Then do this\.$/su);
+test('a long reason is cut by bytes, and keeps its start and its advice', async () => {
+  const stack = await s.deployed();
+  const [id, { properties }] = resourceOf(stack, 'Credential');
+  // The reason repeats an unknown resource type. Each of these characters takes several bytes in JSON.
+  const type = `Custom::${'🙂"\\\u0001'.repeat(5000)}`;
+  await expect(
+    send(stack, 'Delete', id, { type, properties }, { PhysicalResourceId: 'p'.repeat(1000) }),
+  ).rejects.toThrow(
+    new RegExp(
+      `^This function does not serve Custom::🙂.*\\[cut; .*Then delete the stack again.*--retain-resources ${id}"\\.$`,
+      'su',
+    ),
+  );
+  const bytes = Buffer.byteLength(world.lambda.answers.at(-1)!);
+  expect(bytes).toBeGreaterThan(4000);
+  expect(bytes).toBeLessThanOrEqual(4096);
 });
 
 test('every log line is JSON', async () => {

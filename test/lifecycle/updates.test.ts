@@ -190,3 +190,13 @@ describe('with removal_policy: retain', () => {
     expect([harness.state.orchestrators, await aws.tags()]).toEqual([[], { [IDS[0]]: { Name: 'private-a' } }]);
   });
 });
+
+test("the cleanup still has its permissions when one update changes the orchestrator and the key's secret", async () => {
+  const stack = await s.deployed();
+  await aws.putSecret(await aws.createSecret('harness/new-key'), harness.addKey());
+  delete harness.state.keys[s.key];
+  expect(await s.deploy(stack, { harness_api_key_secret: 'harness/new-key', orchestrator_name: 'dev2' })).toEqual({
+    ok: true,
+  });
+  expect([stack.abandoned, harness.state.orchestrators.map(({ name }) => name)]).toEqual([[], ['dev2']]);
+});

@@ -78,3 +78,15 @@ test('the most ids that the limit allows are tagged and untagged', async () => {
   await stack.delete();
   expect(await aws.tags()).toEqual(before);
 });
+
+test.each([
+  ['first', 0],
+  ['second', 1],
+])('two clusters share a tag key and a subnet, and deleting the %s keeps the other working', async (_, index) => {
+  const before = await aws.tags();
+  const stacks = [await s.deployed(ONE, 'one'), await s.deployed(TWO, 'two')];
+  await stacks[index].delete();
+  await expectWorking(world, stacks[1 - index], IDS, KEY);
+  await stacks[1 - index].delete();
+  expect(await aws.tags()).toEqual(before);
+});

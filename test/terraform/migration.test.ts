@@ -4,6 +4,7 @@ import { useCommand } from '../support/command';
 import { inventory, orchestratorIdOf, tokenOf } from '../support/invariants';
 import { IDS, SPARE_IDS } from '../support/scenario';
 import { synthConfig } from '../support/templates';
+import { seedTerraformModule } from '../support/terraform-module';
 import { terraformState, withDefaults } from '../support/terraform-state';
 
 const { s, cli } = useCommand();
@@ -14,27 +15,7 @@ const BY_HAND = { spot_distribution: 'ALL', spot_split: 70, on_demand_split: 30 
 
 /** Creates in the stand-ins what the Terraform module creates, and runs import-terraform on the matching state. */
 async function applyModule(podIdentity = false) {
-  const user_config = { cluster_endpoint: s.cluster.endpoint };
-  const { id } = harness.addOrchestrator({
-    name: 'dev',
-    k8s_connector_id: 'dev_ccm',
-    user_config,
-    config: { ...BY_HAND },
-  });
-  harness.add('serviceAccounts', { identifier: 'dev', name: 'dev' });
-  harness.add('roleAssignments', {
-    identifier: 'old',
-    principal: { identifier: 'dev' },
-    roleIdentifier: '_account_admin',
-  });
-  harness.add('apiKeys', { identifier: 'dev', parentIdentifier: 'dev' });
-  const token = harness.addToken({
-    identifier: 'token',
-    apiKeyIdentifier: 'dev',
-    parentIdentifier: 'dev',
-    validTo: world.clock.now + 1e10,
-  });
-  for (const one of IDS) await aws.setTag(one, TAG, 'owned');
+  const { id, token } = await seedTerraformModule(s, { config: { ...BY_HAND } });
 
   const [subnetIds, securityGroupIds, amis] = IDS.map((one) => [one]);
   const install = withDefaults({
@@ -75,6 +56,19 @@ async function applyModule(podIdentity = false) {
     },
   };
 }
+
+test.each(['dev_ccm', 'dev-ccm'])(
+  'a cluster that Terraform set up with connector %s is refused by name, and untouched',
+  async (connector) => {
+    const { token } = await seedTerraformModule(s, { k8s_connector_id: connector });
+    const before = await inventory(world);
+
+    const { reason } = await s.deploy(world.stack());
+    expect(reason).toMatch(/orchestrator "dev" \(orch-1\) already serves this cluster.*import-terraform/);
+    expect(await inventory(world)).toEqual(before);
+    expect(harness.statusOf(token)).toBe(200);
+  },
+);
 
 test.each([
   ['IRSA', false],

@@ -13,6 +13,8 @@ const FILES = [
   'tags/shared-tags',
   'terraform/migration',
   'token/daily-run',
+  'token/lifetime',
+  'token/rotation',
 ].map((name) => `test/${name}.test.ts`);
 /**
  * Jest's default arguments, which any arguments to this script replace. The pattern skips the unusual Harness
