@@ -2,6 +2,7 @@ import { Scenario } from '../support/scenario';
 import { type Figure, succeeded } from './figure';
 
 const LATENCY_MS = 1000;
+const WITH_SAVINGS = { savings: { spot_percent: 80 } };
 
 async function withScenario(behaviour: object, measure: (s: Scenario) => Promise<Figure>) {
   const s = new Scenario();
@@ -25,13 +26,21 @@ export const createRoundTrips = () =>
       return void release();
     };
     const start = world.clock.now;
-    const calls = await s.callsDuring(async () =>
-      succeeded(await s.deploy(world.stack(), { savings: { spot_percent: 80 } })),
-    );
+    const calls = await s.callsDuring(async () => succeeded(await s.deploy(world.stack(), WITH_SAVINGS)));
     return {
       value: (world.clock.now - start) / LATENCY_MS,
       detail: `of ${calls.length} calls, savings settings included; the floor is 3`,
     };
+  });
+
+/**
+ * Counts every Harness call in a create. `fleetRatio` cannot show a rise in this number, because its baseline is worked
+ * out from the calls that the product makes.
+ */
+export const harnessCallsPerCreate = () =>
+  withScenario({}, async (s) => {
+    const calls = await s.callsDuring(async () => succeeded(await s.deploy(s.world.stack(), WITH_SAVINGS)));
+    return { value: calls.length, detail: 'reads and writes, savings settings included' };
   });
 
 export const tagUpdateHarnessWrites = () =>

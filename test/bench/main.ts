@@ -1,7 +1,7 @@
 import '../support/offline';
 import { program } from 'commander';
 import { once } from 'es-toolkit';
-import { createRoundTrips, fleetRatio, tagCallGrowth, tagUpdateHarnessWrites } from './calls';
+import { createRoundTrips, fleetRatio, harnessCallsPerCreate, tagCallGrowth, tagUpdateHarnessWrites } from './calls';
 import type { Figure } from './figure';
 import { functionFigures } from './function';
 import { fleetSynthGrowth, synthRatio } from './synth';
@@ -15,6 +15,7 @@ const FIGURES: Record<string, [number, () => Promise<Figure>]> = {
   synthRatio: [1.5, synthRatio],
   fleetSynthGrowth: [10, fleetSynthGrowth],
   createRoundTrips: [12, createRoundTrips],
+  harnessCallsPerCreate: [18, harnessCallsPerCreate],
   tagUpdateHarnessWrites: [0, tagUpdateHarnessWrites],
   tagCallGrowth: [2, tagCallGrowth],
   fleetRatio: [1.3, fleetRatio],
@@ -22,7 +23,9 @@ const FIGURES: Record<string, [number, () => Promise<Figure>]> = {
 
 program
   .name('npm run bench --')
-  .description('Measures each figure beside its baseline, against the stand-ins.')
+  .description(
+    'Measures each figure beside its baseline, against the stand-ins. Exits with 1 if one misses its target.',
+  )
   .addArgument(program.createArgument('[figures...]', 'measure only these').choices(Object.keys(FIGURES)))
   .option('--json', 'print one object of figures')
   .action(async (names, { json }) => {
@@ -31,9 +34,14 @@ program
       const [target, measure] = FIGURES[name];
       const { value, detail } = await measure();
       values[name] = Number(value.toFixed(2));
+      const isMet = value <= target;
+      if (!isMet) {
+        process.exitCode = 1;
+        console.error(`${name} is ${value}, which misses its target of ${target}.`);
+      }
       if (!json)
         console.log(
-          `${name.padEnd(24)}${String(values[name]).padEnd(8)}${`${value <= target ? 'within' : 'PAST'} ${target}`.padEnd(12)}${detail}`,
+          `${name.padEnd(24)}${String(values[name]).padEnd(8)}${`${isMet ? 'within' : 'PAST'} ${target}`.padEnd(12)}${detail}`,
         );
     }
     if (json) console.log(JSON.stringify(values));

@@ -9,12 +9,25 @@ const RETRY_DELAYS_MS = [60_000, 120_000];
 
 export type Delivery = 'once' | 'twice in turn' | 'twice at once';
 
+/** Throws unless a response repeats the IDs that CloudFormation requires from its event. */
+function checkEchoedIds(event, response) {
+  for (const key of ['StackId', 'RequestId', 'LogicalResourceId'])
+    if (response[key] !== event[key]) throw new Error(`The response has the wrong ${key}.`);
+  const mustEcho = event.RequestType === 'Delete' || (event.RequestType === 'Update' && response.Status === 'FAILED');
+  if (mustEcho && response.PhysicalResourceId !== event.PhysicalResourceId)
+    throw new Error('The response changed the physical id.');
+}
+
 /** A stand-in for Lambda's asynchronous invocation, and for the services that invoke the function. */
 export class Lambda {
   /** Chooses whether an event is delivered once or twice. A test replaces it to send duplicates. */
   delivery: (event: any) => Delivery = () => 'once';
   logs: string[] = [];
+  /** Each event that was sent, once however often it was delivered. */
   events: any[] = [];
+  /** The event of each run of the function, so a duplicate or a retry appears again. */
+  invocations: any[] = [];
+  /** The body of each custom resource response. */
   answers: string[] = [];
   private readonly inbox = new Map<string, any[]>();
 
@@ -24,7 +37,7 @@ export class Lambda {
   ) {}
 
   reset() {
-    Object.assign(this, { delivery: () => 'once', logs: [], events: [], answers: [] });
+    Object.assign(this, { delivery: () => 'once', logs: [], events: [], invocations: [], answers: [] });
     this.inbox.clear();
   }
 
@@ -39,11 +52,7 @@ export class Lambda {
     const [response] = responses;
     if (!response || response.at - start > fields.ResourceProperties.ServiceTimeout * 1000)
       throw new Error(`No response to ${event.RequestType} ${event.LogicalResourceId}: the stack hangs.`);
-    for (const key of ['StackId', 'RequestId', 'LogicalResourceId'])
-      if (response[key] !== event[key]) throw new Error(`The response has the wrong ${key}.`);
-    const mustEcho = event.RequestType === 'Delete' || (event.RequestType === 'Update' && response.Status === 'FAILED');
-    if (mustEcho && response.PhysicalResourceId !== event.PhysicalResourceId)
-      throw new Error('The response changed the physical id.');
+    for (const each of responses) checkEchoedIds(event, each);
     return response;
   }
 
@@ -52,11 +61,12 @@ export class Lambda {
     const apply = async () => {
       const response = JSON.parse(request.body);
       const idBytes = Buffer.byteLength(response.PhysicalResourceId ?? '');
+      const hasValidStatus = response.Status === 'SUCCESS' || (response.Status === 'FAILED' && response.Reason);
       if (request.method !== 'PUT' || request.url.search !== `?${SIGNATURE}` || request.headers['content-type'])
         throw new Error('The signature does not match.');
       if (Number(request.headers['content-length']) > 4096 || !request.headers['content-length'])
         throw new Error('The response is past 4,096 bytes.');
-      if (idBytes === 0 || idBytes > 1024 || (response.Status !== 'SUCCESS' && !response.Reason))
+      if (idBytes === 0 || idBytes > 1024 || !hasValidStatus)
         throw new Error(`The response is malformed: ${request.body}`);
       this.accept(request.body);
       return { status: 200 };
@@ -133,6 +143,7 @@ export class Lambda {
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
     };
     const code = found.Code.ZipFile ?? artifacts[found.Code.S3Key];
+    this.invocations.push(event);
     return this.host.invoke({
       code,
       environment,

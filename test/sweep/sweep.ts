@@ -1,3 +1,4 @@
+import { pick } from 'es-toolkit';
 import type { Stack } from '../stand-ins/stack/stack';
 import { expectNoLeak, inventory } from '../support/invariants';
 import { IDS, SPARE_IDS, useScenario } from '../support/scenario';
@@ -57,6 +58,25 @@ function snapshot(stack: Stack) {
   };
 }
 
+/**
+ * Expects that the function ran twice for an event, and that both runs told CloudFormation the same. CloudFormation may
+ * act on either response. Their reasons may differ, because a reason lists the warnings of its own run.
+ */
+function expectHandledTwice(event) {
+  const { invocations, answers } = world.lambda;
+  expect({ invocations: invocations.filter((one) => one === event).length }).toEqual({ invocations: 2 });
+  // Rotation steps and the daily run do not come from CloudFormation, so they send no response.
+  if (!event.ResponseURL) return;
+  const responses = answers
+    .map((body) => JSON.parse(body))
+    .filter(({ RequestId }) => RequestId === event.RequestId)
+    .map((response) => pick(response, ['Status', 'PhysicalResourceId', 'Data']));
+  expect(responses).toEqual([responses[0], responses[0]]);
+}
+
+/** One run of a sweep. `start` arms the fault, and returns a function that afterwards checks that it took effect. */
+type Run = [where: string, start: () => () => void];
+
 afterEach(() => Reflect.deleteProperty(world.lambda, 'deliver'));
 
 /**
@@ -64,7 +84,7 @@ afterEach(() => Reflect.deleteProperty(world.lambda, 'deliver'));
  * events are taken from a run without faults, so a call that is added to the product is covered automatically.
  */
 export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
-  async function each(runsOf: (event: number, calls: string[]) => [string, () => () => boolean][]) {
+  async function each(runsOf: (event: number, calls: string[]) => Run[]) {
     await addBystanders();
     const untouched = await inventory(world);
     const stack = world.stack();
@@ -83,11 +103,11 @@ export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
       try {
         restore();
         replay.faultyEvent = event;
-        const hasStruck = start();
+        const expectFaultHappened = start();
         const outcome = await operation.run(stack);
         world.intercept = undefined;
         world.lambda.delivery = () => 'once';
-        expect(hasStruck()).toBe(true);
+        expectFaultHappened();
         expect(world.lambda.logs.join()).not.toContain('Unexpected failure');
         const last = (await operation.check(stack, outcome)) ?? stack;
 
@@ -120,7 +140,13 @@ export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
           .map((name, index) => [name, calls.slice(0, index + 1).filter((earlier) => earlier === name).length] as const)
           // If every attempt to send the response fails, no implementation could respond, so that case is skipped.
           .filter(([name]) => !(fault.lasts && name === 'answer'))
-          .map(([name, nth]) => [`${name} #${nth}`, () => inject(world, { event, name, nth }, fault)]),
+          .map(([name, nth]) => [
+            `${name} #${nth}`,
+            () => {
+              const wasReached = inject(world, { event, name, nth }, fault);
+              return () => expect(wasReached()).toBe(true);
+            },
+          ]),
       ),
     );
 
@@ -128,7 +154,7 @@ export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
       each((event) => {
         const start = () => {
           world.lambda.delivery = () => (world.lambda.events.length === event + 1 ? delivery : 'once');
-          return () => world.lambda.events.length > event;
+          return () => expectHandledTwice(world.lambda.events[event]);
         };
         return [['its delivery', start]];
       }),
