@@ -233,21 +233,27 @@ describe('a changed fixed value needs a new revision', () => {
 
 const longPolicies = (count) => Array.from({ length: count }, (_, index) => `${BOUNDARY}${index}`.padEnd(99, 'x'));
 
-test.each<[(stack: Stack) => object, RegExp]>([
-  [() => ({ owner: '' }), /owner: a value is required/],
-  [() => ({ shareWithAccounts: ['1'] }), /shareWithAccounts: "1" is not valid/],
-  [() => ({ fixedSettings: { harnessApiKeySecret: '' } }), /fixedSettings\.harnessApiKeySecret: this is blank/],
+test.each<[string, (stack: Stack) => object, RegExp]>([
+  ['a blank owner', () => ({ owner: '' }), /owner: a value is required/],
+  ['a malformed account ID', () => ({ shareWithAccounts: ['1'] }), /shareWithAccounts: "1" is not valid/],
   [
+    'a blank fixed secret',
+    () => ({ fixedSettings: { harnessApiKeySecret: '' } }),
+    /fixedSettings\.harnessApiKeySecret: this is blank/,
+  ],
+  [
+    'node policies too long for the launch role',
     () => ({ fixedSettings: { nodeRolePolicies: longPolicies(15).map((arn) => `${arn}xx`) } }),
     /fixedSettings\.nodeRolePolicies: .* 1,500 characters/,
   ],
   [
+    'a fixed value that is a CDK token',
     (stack) => ({
       fixedSettings: { permissionsBoundary: new Role(stack, 'R', { assumedBy: new ServicePrincipal('x') }).roleArn },
     }),
     /fixedSettings\.permissionsBoundary: the product's template cannot refer to this stack\. Use a literal\.$/,
   ],
-])('bad props, case %#: the error names the prop', (props, message) => {
+])('refuses %s, and names the prop', (_, props, message) => {
   const stack = new Stack(new App(), 'Admin');
   expect(() => new ClusterOrchestratorProduct(stack, 'Catalog', { owner: 'Platform', ...props(stack) })).toThrow(
     new RegExp(`^Admin/Catalog: ${message.source}`),

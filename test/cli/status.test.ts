@@ -67,7 +67,7 @@ describe('one cluster', () => {
     expect(called).toEqual(new Set(manual.match(/(?<=\|.*`)\w+:[A-Z]\w+/g)));
   });
 
-  test('drift that the repair option mends', async () => {
+  test('drift that the repair option fixes', async () => {
     const stack = await s.deployed(DECLARED);
     await aws.setTag(IDS[0], 'harness.io/dev');
     harness.state.orchestrators[0].config.spot_split = 10;
@@ -87,7 +87,7 @@ describe('one cluster', () => {
     expect(await faults()).toEqual({ code: 0 });
   });
 
-  test('objects that are gone, and an AMI that the cluster has outgrown, are mended by the fixes shown', async () => {
+  test('objects that are gone, and an AMI that the cluster has outgrown, are repaired by the fixes shown', async () => {
     const stack = await s.deployed(DECLARED);
     harness.state.orchestrators = [];
     harness.removeServiceAccount(harness.state.serviceAccounts[0].identifier);
@@ -103,9 +103,9 @@ describe('one cluster', () => {
       'pinned AMI': like(/1\.33, but the cluster runs 1\.34 Change ami_refresh/),
       'access entry': like(/nodes cannot join .*create_access_entry/),
     });
-    const mended = { ...DECLARED, repair: 'today', ami_refresh: 'today' };
-    expect(await s.deploy(stack, { ...mended, create_access_entry: false })).toEqual({ ok: true });
-    expect(await s.deploy(stack, mended)).toEqual({ ok: true });
+    const repaired = { ...DECLARED, repair: 'today', ami_refresh: 'today' };
+    expect(await s.deploy(stack, { ...repaired, create_access_entry: false })).toEqual({ ok: true });
+    expect(await s.deploy(stack, repaired)).toEqual({ ok: true });
     expect(await faults()).toEqual({ code: 0 });
   });
 

@@ -35,13 +35,21 @@ describe('how a file was saved changes nothing', () => {
 
 describe('values', () => {
   test.each([
-    ['subnet-11111111', ['subnet-11111111']],
-    ['subnet-11111111, subnet-22222222,', ['subnet-11111111', 'subnet-22222222']],
-    ['[" subnet-11111111", "", ~, subnet-11111111, "subnet-22222222 "]', ['subnet-11111111', 'subnet-22222222']],
-    ['|\n  subnet-11111111\n  subnet-22222222', ['subnet-11111111', 'subnet-22222222']],
-    ['[&shared [subnet-11111111], *shared, subnet-22222222]', ['subnet-11111111', 'subnet-22222222']],
-    ['', []],
-  ])('the list %j', async (typed, ids) => {
+    ['one bare value', 'subnet-11111111', ['subnet-11111111']],
+    ['values with commas', 'subnet-11111111, subnet-22222222,', ['subnet-11111111', 'subnet-22222222']],
+    [
+      'a list with spaces, blanks and repeats',
+      '[" subnet-11111111", "", ~, subnet-11111111, "subnet-22222222 "]',
+      ['subnet-11111111', 'subnet-22222222'],
+    ],
+    ['a block of lines', '|\n  subnet-11111111\n  subnet-22222222', ['subnet-11111111', 'subnet-22222222']],
+    [
+      'nested lists and aliases',
+      '[&shared [subnet-11111111], *shared, subnet-22222222]',
+      ['subnet-11111111', 'subnet-22222222'],
+    ],
+    ['a blank', '', []],
+  ])('a list can be written as %s', async (_, typed, ids) => {
     expect((await optionsOf(`${REQUIRED}cluster_subnet_ids: ${typed}`)).cluster_subnet_ids).toEqual(ids);
   });
 
@@ -62,36 +70,64 @@ describe('values', () => {
 
 describe('a refusal names the key or the line, the value and the fix', () => {
   test.each([
-    ['cluster_amis: [ami-12345678, ami-xyz]', /^cluster_amis: "ami-xyz" is not valid\. Use AMI ids such as/],
-    ['monitoring: maybe', /^monitoring: "maybe" is not valid\. Use true or false\.$/],
-    ['tags: { ok: a, team: "b,c" }', /^tags\.team: "b,c" is not valid\. Use up to 256/],
-    ['tags: { "aws:x": a }', /^tags\.aws:x: the key is not valid\./],
-    ['cluster_subnets_ids: x', /^cluster_subnets_ids: unknown key\. Did you mean cluster_subnet_ids\?$/],
-    ['UseEksPodIdentity: x', /Did you mean use_eks_pod_identity\?$/],
-    ['subnets: x', /Did you mean cluster_subnet_ids\?$/],
-    ['savings: { spot_precent: 1 }', /^savings\.spot_precent: unknown key\. Did you mean spot_percent\?$/],
-    ['spot_percent: 50', /^spot_percent: this goes under "savings"\./],
-    ['__proto__: { monitoring: false }', /^__proto__: unknown key\./],
-    ['cluster_name: other', /^Line 4, column 1: the key "cluster_name" is given twice\. Keep one\.$/],
-    ['tags: { 1: a, "1": b }', /^Line 4, column 15: the key "1" is given twice/],
-    ['repair: @daily', /^Line 4, column 9: .* Put the value in quotes\.$/],
-    ['savings:\n\tpaused: true', /^Line 5, column 1: Tabs are not allowed/],
-    ['cluster_amis: &a [*a]', /^Line 4, column 19: this alias is inside its own anchor/],
-    ['cluster_amis: *nowhere', /nowhere\. Correct the anchors/],
-    ['---\ncluster_name: prod', /^The file holds several YAML documents/],
-  ])('%j', async (line, message) => {
+    [
+      'a malformed ID in a list',
+      'cluster_amis: [ami-12345678, ami-xyz]',
+      /^cluster_amis: "ami-xyz" is not valid\. Use AMI ids such as/,
+    ],
+    [
+      'a flag that is not true or false',
+      'monitoring: maybe',
+      /^monitoring: "maybe" is not valid\. Use true or false\.$/,
+    ],
+    ['a tag value with a comma', 'tags: { ok: a, team: "b,c" }', /^tags\.team: "b,c" is not valid\. Use up to 256/],
+    ['a reserved tag key', 'tags: { "aws:x": a }', /^tags\.aws:x: the key is not valid\./],
+    [
+      'a misspelt key',
+      'cluster_subnets_ids: x',
+      /^cluster_subnets_ids: unknown key\. Did you mean cluster_subnet_ids\?$/,
+    ],
+    ['a key written as a template parameter', 'UseEksPodIdentity: x', /Did you mean use_eks_pod_identity\?$/],
+    ['part of a key', 'subnets: x', /Did you mean cluster_subnet_ids\?$/],
+    [
+      'a misspelt savings key',
+      'savings: { spot_precent: 1 }',
+      /^savings\.spot_precent: unknown key\. Did you mean spot_percent\?$/,
+    ],
+    ['a savings key at the top level', 'spot_percent: 50', /^spot_percent: this goes under "savings"\./],
+    ['the key __proto__', '__proto__: { monitoring: false }', /^__proto__: unknown key\./],
+    ['a repeated key', 'cluster_name: other', /^Line 4, column 1: the key "cluster_name" is given twice\. Keep one\.$/],
+    [
+      'a key repeated as a number and as text',
+      'tags: { 1: a, "1": b }',
+      /^Line 4, column 15: the key "1" is given twice/,
+    ],
+    ['a value that needs quotes', 'repair: @daily', /^Line 4, column 9: .* Put the value in quotes\.$/],
+    ['a tab as indentation', 'savings:\n\tpaused: true', /^Line 5, column 1: Tabs are not allowed/],
+    [
+      'an alias inside its own anchor',
+      'cluster_amis: &a [*a]',
+      /^Line 4, column 19: this alias is inside its own anchor/,
+    ],
+    ['an alias without an anchor', 'cluster_amis: *nowhere', /nowhere\. Correct the anchors/],
+    ['a second YAML document', '---\ncluster_name: prod', /^The file holds several YAML documents/],
+  ])('for %s', async (_, line, message) => {
     expect(await refusalOf(REQUIRED + line)).toMatch(message);
   });
 
   test.each([
-    ['# nothing yet\n', /^The file is empty\./],
-    ['cluster_name = "dev"', /^This is not a map\./],
-    ['monitoring: x', /^cluster_name: a value.*\nccm_k8s_connector_id: a value.*\nharness_api_key.*\nmonitoring: "x"/],
-  ])('the whole file %j', async (text, message) => {
+    ['an empty file', '# nothing yet\n', /^The file is empty\./],
+    ['a file that is not a map', 'cluster_name = "dev"', /^This is not a map\./],
+    [
+      'a file with several problems',
+      'monitoring: x',
+      /^cluster_name: a value.*\nccm_k8s_connector_id: a value.*\nharness_api_key.*\nmonitoring: "x"/,
+    ],
+  ])('for %s', async (_, text, message) => {
     expect(await refusalOf(text)).toMatch(message);
   });
 
-  test('a missing file', async () => {
+  test('for a missing file', async () => {
     await expect(loadConfig('nowhere.yaml')).rejects.toThrow(/^nowhere\.yaml cannot be read \(ENOENT.*Check the path/);
   });
 });
@@ -99,32 +135,36 @@ describe('a refusal names the key or the line, the value and the fix', () => {
 describe('a pasted secret is refused and never repeated', () => {
   const asSecret = (value) => REQUIRED.replace('harness/api-key', value);
   test.each([
-    asSecret(KEY),
-    asSecret(`Bearer ${KEY}`),
-    asSecret(`{"apiKey": "${KEY}"}`),
-    asSecret(`"${KEY}`),
-    asSecret(`"{{resolve:secretsmanager:${SECRET}}}"`),
-    asSecret(`{{resolve:secretsmanager:${SECRET}}}`),
-    ...[KEY, `${KEY}: x`, `harness_api_key: ${KEY}`, `repair: key ${KEY}`, `repair: *${KEY}`].map((x) => REQUIRED + x),
-    `${REQUIRED}repair: {{resolve:ssm:${SECRET}}}`,
-    `${REQUIRED}tags: { key: ${KEY} }`,
-    `${REQUIRED}tags: { ${KEY}: x }`,
-    `${REQUIRED}node_pools: { a: { labels: { key: ${KEY} } } }`,
-    `${REQUIRED}node_pools: { a: { taints: ['key=${KEY}:NoSchedule'] } }`,
-    `${REQUIRED}https_proxy: http://me:${SECRET}@proxy.internal`,
-  ])('%#', async (text) => {
+    ["as the secret's name", asSecret(KEY)],
+    ['after "Bearer"', asSecret(`Bearer ${KEY}`)],
+    ['inside JSON', asSecret(`{"apiKey": "${KEY}"}`)],
+    ['after an unclosed quote', asSecret(`"${KEY}`)],
+    ['in a quoted dynamic reference', asSecret(`"{{resolve:secretsmanager:${SECRET}}}"`)],
+    ['in an unquoted dynamic reference', asSecret(`{{resolve:secretsmanager:${SECRET}}}`)],
+    ['on a line of its own', REQUIRED + KEY],
+    ['as a config key', `${REQUIRED}${KEY}: x`],
+    ['under an unknown key', `${REQUIRED}harness_api_key: ${KEY}`],
+    ['inside free text', `${REQUIRED}repair: key ${KEY}`],
+    ['as a YAML alias', `${REQUIRED}repair: *${KEY}`],
+    ['in a dynamic reference in free text', `${REQUIRED}repair: {{resolve:ssm:${SECRET}}}`],
+    ['as a tag value', `${REQUIRED}tags: { key: ${KEY} }`],
+    ['as a tag key', `${REQUIRED}tags: { ${KEY}: x }`],
+    ['as a node label', `${REQUIRED}node_pools: { a: { labels: { key: ${KEY} } } }`],
+    ['in a taint', `${REQUIRED}node_pools: { a: { taints: ['key=${KEY}:NoSchedule'] } }`],
+    ['as a proxy password', `${REQUIRED}https_proxy: http://me:${SECRET}@proxy.internal`],
+  ])('%s', async (_, text) => {
     expect(await refusalOf(text)).not.toContain(SECRET);
   });
 });
 
 describe('limits', () => {
-  test('1 MB', async () => {
+  test('a file may be 1 MB, and no larger', async () => {
     const padded = (bytes) => `${REQUIRED}#`.padEnd(bytes, 'x');
     expect(await clustersOf(padded(2 ** 20))).toHaveLength(1);
     expect(await refusalOf(padded(2 ** 20 + 1))).toMatch(/config\.yaml is past the limit of 1 MB\.$/);
   });
 
-  test('1,000 ids, in one list or in all', async () => {
+  test('a file may have 1,000 ids, in one list or in all', async () => {
     const listing = (count) => `${REQUIRED}cluster_subnet_ids: [${subnets(count)}]\n`;
     expect((await optionsOf(listing(1000))).cluster_subnet_ids).toEqual(subnets(1000));
     expect(await refusalOf(listing(1001))).toMatch(/^cluster_subnet_ids: 1001 entries is past the limit of 1000/);

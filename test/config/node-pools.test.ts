@@ -36,25 +36,30 @@ const disks = (nodeClass) => nodeClass.spec.blockDeviceMappings.map((d) => `${d.
 
 describe('poolsByName', () => {
   test.each([
-    [undefined, {}],
-    [[''], {}],
-    ['web', { web: {} }],
-    ['web, batch,web', { web: {}, batch: {} }],
-    [['gpu', { name: 'gpu', disk_size: 50 }, 'gpu', 'web'], { gpu: { disk_size: 50 }, web: {} }],
-    [{ name: 'gpu', disk_size: 50 }, { gpu: { disk_size: 50 } }],
-    [{ name: { disk_size: 50 } }, { name: { disk_size: 50 } }],
+    ['nothing as no pools', undefined, {}],
+    ['a blank name as no pools', [''], {}],
+    ['one name', 'web', { web: {} }],
+    ['names with commas and repeats', 'web, batch,web', { web: {}, batch: {} }],
     [
+      'a list of names and details',
+      ['gpu', { name: 'gpu', disk_size: 50 }, 'gpu', 'web'],
+      { gpu: { disk_size: 50 }, web: {} },
+    ],
+    ['one pool with a name field', { name: 'gpu', disk_size: 50 }, { gpu: { disk_size: 50 } }],
+    ['a pool that is called "name"', { name: { disk_size: 50 } }, { name: { disk_size: 50 } }],
+    [
+      'blanks and flags as on or off',
       { a: null, b: '', c: true, d: 'true', e: false, f: 'False' },
       { a: {}, b: {}, c: {}, d: {}, e: false, f: false },
     ],
-  ])('reads %j', (given, expected) => expect(poolsByName(given)).toEqual(expected));
+  ])('reads %s', (_, given, expected) => expect(poolsByName(given)).toEqual(expected));
 
   test.each([
-    ['false', 'node_pools: "false" is not a pool.'],
-    [[{ disk_size: 5 }], 'node_pools[0]: {"disk_size":5} is not a pool.'],
-    [{ web: ['m7g'] }, 'node_pools.web: ["m7g"] is not valid.'],
-    [[{ name: 'a' }, { name: 'a' }], 'node_pools[1]: the pool "a" is described twice.'],
-  ])('refuses %j', (given, problem) => {
+    ['a flag in place of a name', 'false', 'node_pools: "false" is not a pool.'],
+    ['details without a name', [{ disk_size: 5 }], 'node_pools[0]: {"disk_size":5} is not a pool.'],
+    ['a list in place of details', { web: ['m7g'] }, 'node_pools.web: ["m7g"] is not valid.'],
+    ['a pool described twice', [{ name: 'a' }, { name: 'a' }], 'node_pools[1]: the pool "a" is described twice.'],
+  ])('refuses %s', (_, given, problem) => {
     expect(() => poolsByName(given)).toThrow(UserError);
     expect(() => poolsByName(given)).toThrow(problem);
   });
@@ -83,30 +88,70 @@ describe('readNodePools', () => {
   const loop: any = {};
   loop.tags = loop;
   test.each([
-    [{ disksize: 5 }, '.disksize: unknown key. Did you mean disk_size?'],
-    [{ disk_size: 0 }, '.disk_size: "0" is not valid. Use a whole number from 1 to 16384.'],
-    [{ instance_families: ['m7g.large'] }, '.instance_families: "m7g.large" is not valid.'],
-    [{ architecture: 'sparc' }, '.architecture: "sparc" is not valid. Use amd64 or arm64.'],
-    [{ architecture: 'arm64', ami_family: 'Windows2022' }, '.architecture: Windows nodes are amd64 only.'],
-    [{ capacity_types: 'cheap' }, '.capacity_types: "cheap" is not valid. Use one of spot, on-demand, reserved.'],
-    [{ zones: 'us-west-2' }, '.zones: "us-west-2" is not valid.'],
-    [{ zones: 'usw2-az1' }, '.zones: "usw2-az1" is not valid.'],
-    [{ memory_limit: 512 }, '.memory_limit: "512" is not valid. Use an amount with its unit'],
-    [{ kms_key_arn: 'alias/nodes' }, '.kms_key_arn: "alias/nodes" is not valid.'],
-    [{ labels: ['a'] }, '.labels: ["a"] is not valid.'],
-    [{ labels: { 'a b': 'c' } }, '.labels["a b"]: the key "a b" is not valid.'],
-    [{ labels: { a: 'x'.repeat(64) } }, '.labels["a"]: the value "xxx'],
-    [{ labels: { a: { b: 'c' } } }, '.labels["a"]: the value {"b":"c"} is not valid.'],
-    [{ taints: 'gpu=true' }, '.taints[0]: "gpu=true" is not a taint.'],
-    [{ taints: [{ key: 'a' }] }, '.taints[0]: the effect "" is not valid.'],
-    [{ taints: 'a=1:NoSchedule, a=2:NoSchedule' }, '.taints[1]: "a" already has a NoSchedule taint.'],
-    [{ raw_node_pool: 'weight' }, '.raw_node_pool: "weight" is not valid.'],
-    [{ raw_node_pool: { spec: {} } }, ".raw_node_pool.spec: this map is already the manifest's spec."],
-    [{ raw_node_class: { amiFamily: 'Bottlerocket' } }, '.raw_node_class.amiFamily: the volumes would not follow'],
-    [{ raw_node_class: { userData: 'T=pat.acct.id.secret' } }, '.raw_node_class.*: a value looks like a Harness key'],
-    [{ raw_node_class: loop }, '.raw_node_class.*: this cannot be written as JSON.'],
-    [{ raw_node_class: { userData: 'é'.repeat(3000) } }, ': 6106 bytes as JSON is past the limit of 6000.'],
-  ])('refuses bad details %#', (details, problem) => {
+    ['a misspelt key', { disksize: 5 }, '.disksize: unknown key. Did you mean disk_size?'],
+    ['a disk size of zero', { disk_size: 0 }, '.disk_size: "0" is not valid. Use a whole number from 1 to 16384.'],
+    [
+      'an instance type in place of a family',
+      { instance_families: ['m7g.large'] },
+      '.instance_families: "m7g.large" is not valid.',
+    ],
+    ['an unknown architecture', { architecture: 'sparc' }, '.architecture: "sparc" is not valid. Use amd64 or arm64.'],
+    [
+      'Windows on arm64',
+      { architecture: 'arm64', ami_family: 'Windows2022' },
+      '.architecture: Windows nodes are amd64 only.',
+    ],
+    [
+      'an unknown capacity type',
+      { capacity_types: 'cheap' },
+      '.capacity_types: "cheap" is not valid. Use one of spot, on-demand, reserved.',
+    ],
+    ['a region in place of a zone', { zones: 'us-west-2' }, '.zones: "us-west-2" is not valid.'],
+    ['a zone ID in place of its name', { zones: 'usw2-az1' }, '.zones: "usw2-az1" is not valid.'],
+    [
+      'a memory limit without a unit',
+      { memory_limit: 512 },
+      '.memory_limit: "512" is not valid. Use an amount with its unit',
+    ],
+    ['a KMS alias in place of an ARN', { kms_key_arn: 'alias/nodes' }, '.kms_key_arn: "alias/nodes" is not valid.'],
+    ['labels as a list', { labels: ['a'] }, '.labels: ["a"] is not valid.'],
+    ['a label key with a space', { labels: { 'a b': 'c' } }, '.labels["a b"]: the key "a b" is not valid.'],
+    ['a label value that is too long', { labels: { a: 'x'.repeat(64) } }, '.labels["a"]: the value "xxx'],
+    ['a label value that is a map', { labels: { a: { b: 'c' } } }, '.labels["a"]: the value {"b":"c"} is not valid.'],
+    ['a taint string without an effect', { taints: 'gpu=true' }, '.taints[0]: "gpu=true" is not a taint.'],
+    ['a taint map without an effect', { taints: [{ key: 'a' }] }, '.taints[0]: the effect "" is not valid.'],
+    [
+      'a repeated taint',
+      { taints: 'a=1:NoSchedule, a=2:NoSchedule' },
+      '.taints[1]: "a" already has a NoSchedule taint.',
+    ],
+    ['raw fields that are not a map', { raw_node_pool: 'weight' }, '.raw_node_pool: "weight" is not valid.'],
+    [
+      'raw fields wrapped in spec',
+      { raw_node_pool: { spec: {} } },
+      ".raw_node_pool.spec: this map is already the manifest's spec.",
+    ],
+    [
+      'an AMI family in the raw fields',
+      { raw_node_class: { amiFamily: 'Bottlerocket' } },
+      '.raw_node_class.amiFamily: the volumes would not follow',
+    ],
+    [
+      'a Harness key in the raw fields',
+      { raw_node_class: { userData: 'T=pat.acct.id.secret' } },
+      '.raw_node_class.*: a value looks like a Harness key',
+    ],
+    [
+      'raw fields that contain themselves',
+      { raw_node_class: loop },
+      '.raw_node_class.*: this cannot be written as JSON.',
+    ],
+    [
+      'a pool past the size limit',
+      { raw_node_class: { userData: 'é'.repeat(3000) } },
+      ': 6106 bytes as JSON is past the limit of 6000.',
+    ],
+  ])('refuses %s', (_, details, problem) => {
     expect(readNodePools({ p: details }).problems).toEqual([expect.stringContaining(`node_pools.p${problem}`)]);
   });
 

@@ -51,40 +51,78 @@ test.each<[string, string, unknown]>([
     budget('*/15  9-17 1,15 jan-jun MON-FRI', '90m'),
     [{ nodes: '1', reasons: [], schedule: '*/15 9-17 1,15 jan-jun MON-FRI', duration: '1h30m' }],
   ],
-])('%s: %s', async (key, typed, value) => {
+])('%s accepts the spelling %s', async (key, typed, value) => {
   const [{ spec }] = await clustersOf(fileWith({ ...WINDOW, [key]: typed }));
   expect(spec.savings[key]).toEqual(value);
   // The Lambda function parses these values again at deploy time, so a second parse must not change them.
   expect(readSavings(spec.savings)).toEqual({ values: spec.savings, problems: [] });
 });
 
-test.each<[object, string]>([
-  [{ spot_percent: 101 }, 'spot_percent: "101" is not valid'],
-  [{ spot_percent: 0.5 }, 'spot_percent: "0.5" is not valid'],
-  [{ spot_percent: 80, on_demand_percent: 30 }, 'spot_percent, savings.on_demand_percent: the shares come to 110'],
-  [{ consolidate_after: 30 }, 'consolidate_after: "30" is not valid. Use a duration with its unit'],
-  [{ node_expiry: '1M' }, 'node_expiry: "1M" is not valid'],
-  [{ node_expiry: 0 }, 'node_expiry: "0" is not valid. Use a duration above zero'],
-  [{ disruption_budgets: '110%' }, 'disruption_budgets[0].nodes: "110%" is not valid'],
+test.each<[string, object, string]>([
+  ['a share above 100', { spot_percent: 101 }, 'spot_percent: "101" is not valid'],
+  ['a fractional share', { spot_percent: 0.5 }, 'spot_percent: "0.5" is not valid'],
   [
+    'shares that do not add up to 100',
+    { spot_percent: 80, on_demand_percent: 30 },
+    'spot_percent, savings.on_demand_percent: the shares come to 110',
+  ],
+  [
+    'a duration without a unit',
+    { consolidate_after: 30 },
+    'consolidate_after: "30" is not valid. Use a duration with its unit',
+  ],
+  ['a duration with an ambiguous unit', { node_expiry: '1M' }, 'node_expiry: "1M" is not valid'],
+  ['a node expiry of zero', { node_expiry: 0 }, 'node_expiry: "0" is not valid. Use a duration above zero'],
+  ['a budget above 100%', { disruption_budgets: '110%' }, 'disruption_budgets[0].nodes: "110%" is not valid'],
+  [
+    'a budget schedule without a duration',
     { disruption_budgets: budget('@daily', '~') },
     'disruption_budgets[0].schedule, savings.disruption_budgets[0].duration: only one',
   ],
-  [{ disruption_budgets: budget('@daily', '90s') }, 'disruption_budgets[0].duration: "90s" is not valid'],
-  [{ disruption_budgets: budget('@daily', '0') }, 'disruption_budgets[0].duration: "0" is not valid'],
+  [
+    'a budget duration that is not whole minutes',
+    { disruption_budgets: budget('@daily', '90s') },
+    'disruption_budgets[0].duration: "90s" is not valid',
+  ],
+  [
+    'a budget duration of zero',
+    { disruption_budgets: budget('@daily', '0') },
+    'disruption_budgets[0].duration: "0" is not valid',
+  ],
   ...['0 24 * * *', 'not a cron at all', '0 9 * *', '0 9 * * fri-mon', '*/0 * * * *', '0 0 0 * *'].map(
-    (cron): [object, string] => [
+    (cron): [string, object, string] => [
+      `the invalid schedule "${cron}"`,
       { disruption_budgets: budget(cron) },
       `disruption_budgets[0].schedule: "${cron}" is not`,
     ],
   ),
-  [{ ...WINDOW, replacement_time_zone: 'Mars/Olympus' }, 'replacement_time_zone: "Mars/Olympus" is not valid'],
-  [{ ...WINDOW, replacement_time_zone: 'CST' }, 'replacement_time_zone: "CST" is not valid'],
-  [{ ...WINDOW, replacement_time_zone: '' }, 'replacement_time_zone: a Custom window needs one'],
-  [{ ...WINDOW, replacement_days: '[1, 2]' }, 'replacement_days: ["1","2"] is not valid'],
-  [{ ...WINDOW, replacement_start: '13pm' }, 'replacement_start: "13pm" is not valid'],
-  [{ ...WINDOW, replacement_end: '' }, 'replacement_start, savings.replacement_end: only one is set'],
-  [{ ...WINDOW, replacement_window: 'Never' }, 'replacement_window, savings.replacement_days: only a Custom window'],
-])('%j is refused by key', async (settings, message) => {
+  [
+    'an unknown time zone',
+    { ...WINDOW, replacement_time_zone: 'Mars/Olympus' },
+    'replacement_time_zone: "Mars/Olympus" is not valid',
+  ],
+  [
+    'a time zone abbreviation',
+    { ...WINDOW, replacement_time_zone: 'CST' },
+    'replacement_time_zone: "CST" is not valid',
+  ],
+  [
+    'a window without a time zone',
+    { ...WINDOW, replacement_time_zone: '' },
+    'replacement_time_zone: a Custom window needs one',
+  ],
+  ['days given as numbers', { ...WINDOW, replacement_days: '[1, 2]' }, 'replacement_days: ["1","2"] is not valid'],
+  ['an hour that does not exist', { ...WINDOW, replacement_start: '13pm' }, 'replacement_start: "13pm" is not valid'],
+  [
+    'a start without an end',
+    { ...WINDOW, replacement_end: '' },
+    'replacement_start, savings.replacement_end: only one is set',
+  ],
+  [
+    'days in a window that is not Custom',
+    { ...WINDOW, replacement_window: 'Never' },
+    'replacement_window, savings.replacement_days: only a Custom window',
+  ],
+])('refuses %s, and names the key', async (_, settings, message) => {
   expect(await refusalOf(fileWith(settings))).toContain(`savings.${message}`);
 });

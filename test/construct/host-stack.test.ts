@@ -210,7 +210,10 @@ describe("tags on the stack's own subnet and group", () => {
     await expectTagged(stack, 'retained');
   });
 
-  test.each([{ nativeTags: false }, { adoptOrchestratorId: 'orch-1' }])('are not used with %j', async (props) => {
+  test.each([
+    ['nativeTags is off', { nativeTags: false }],
+    ['an orchestrator is adopted', { adoptOrchestratorId: 'orch-1' }],
+  ])('are not native when %s', async (_, props) => {
     expect(JSON.stringify(await template('native', props))).not.toContain('harness-orchestrator/dev/native');
     expect(JSON.stringify(await template('native'))).toContain('harness-orchestrator/dev/native');
   });

@@ -232,38 +232,70 @@ test.each<[string, (stack: Stack, arn: string, text) => any]>([
   expect(await world.stack().deploy(template)).toEqual({ ok: true });
 });
 
-test.each<[(stack: Stack) => Props, RegExp]>([
-  [() => ({ clusterName: undefined }), /cluster or clusterName: a value is required/],
-  [() => ({ harnessApiKeySecret: undefined }), /harnessApiKeySecret: a value is required/],
-  [() => ({ ccmK8sConnectorId: ' ' }), /ccmK8sConnectorId: a value is required/],
-  [() => ({ subnetIds: ['sg-11111111'] }), /subnetIds: "sg-11111111" is not valid/],
-  [() => ({ amiIds: ['ami'] }), /amiIds: "ami" is not valid/],
-  [() => ({ tokenLifetime: Duration.hours(200) }), /tokenLifetime: .* Use a whole number/],
-  [(stack) => ({ tokenLifetime: Duration.hours(tokensIn(stack).number(240)) }), /tokenLifetime: .*Duration\.days/],
-  [() => ({ tokenRotation: Duration.days(200) }), /tokenLifetime, tokenRotation: a token must outlive/],
-  [() => ({ logRetention: RetentionDays.INFINITE }), /logRetention: "9999" is not valid/],
-  [() => ({ removalPolicy: RemovalPolicy.SNAPSHOT }), /removalPolicy: nothing here takes a snapshot/],
-  [() => ({ savings: { spotPercent: 101 } }), /savings\.spotPercent: "101" is not valid/],
-  [() => ({ savings: { disruptionBudgets: [{ nodes: 'many' }] } }), /savings\.disruptionBudgets\[0\]\.nodes: /],
+test.each<[string, (stack: Stack) => Props, RegExp]>([
+  ['a missing cluster', () => ({ clusterName: undefined }), /cluster or clusterName: a value is required/],
+  ['a missing secret', () => ({ harnessApiKeySecret: undefined }), /harnessApiKeySecret: a value is required/],
+  ['a blank connector', () => ({ ccmK8sConnectorId: ' ' }), /ccmK8sConnectorId: a value is required/],
   [
+    'a security group given as a subnet',
+    () => ({ subnetIds: ['sg-11111111'] }),
+    /subnetIds: "sg-11111111" is not valid/,
+  ],
+  ['a malformed AMI ID', () => ({ amiIds: ['ami'] }), /amiIds: "ami" is not valid/],
+  [
+    'a token lifetime that is not whole days',
+    () => ({ tokenLifetime: Duration.hours(200) }),
+    /tokenLifetime: .* Use a whole number/,
+  ],
+  [
+    'a deploy-time token lifetime in hours',
+    (stack) => ({ tokenLifetime: Duration.hours(tokensIn(stack).number(240)) }),
+    /tokenLifetime: .*Duration\.days/,
+  ],
+  [
+    'a token that would expire between rotations',
+    () => ({ tokenRotation: Duration.days(200) }),
+    /tokenLifetime, tokenRotation: a token must outlive/,
+  ],
+  ['infinite log retention', () => ({ logRetention: RetentionDays.INFINITE }), /logRetention: "9999" is not valid/],
+  [
+    'the snapshot removal policy',
+    () => ({ removalPolicy: RemovalPolicy.SNAPSHOT }),
+    /removalPolicy: nothing here takes a snapshot/,
+  ],
+  ['a Spot share above 100', () => ({ savings: { spotPercent: 101 } }), /savings\.spotPercent: "101" is not valid/],
+  [
+    'a budget that is not a number of nodes',
+    () => ({ savings: { disruptionBudgets: [{ nodes: 'many' }] } }),
+    /savings\.disruptionBudgets\[0\]\.nodes: /,
+  ],
+  [
+    'an expiry for nodes that never expire',
     () => ({ savings: { nodesNeverExpire: true, nodeExpiry: Duration.days(1) } }),
     /savings\.nodeExpiry, savings\.nodesNeverExpire/,
   ],
-  [() => ({ nodePools: [{ name: 'a', cpuLimit: -1 }] }), /nodePools\.a\.cpuLimit: /],
-  [() => ({ nodePools: [{ name: 'a', diskSize: Size.mebibytes(30_000) }] }), /nodePools\.a\.diskSize: /],
+  ['a negative CPU limit', () => ({ nodePools: [{ name: 'a', cpuLimit: -1 }] }), /nodePools\.a\.cpuLimit: /],
   [
+    'a disk size that is not whole gibibytes',
+    () => ({ nodePools: [{ name: 'a', diskSize: Size.mebibytes(30_000) }] }),
+    /nodePools\.a\.diskSize: /,
+  ],
+  [
+    'a malformed KMS key ARN',
     (stack) => ({ nodePools: [{ name: 'a', kmsKey: Key.fromKeyArn(stack, 'K', `${KEY}!`) }] }),
     /nodePools\.a\.kmsKey: /,
   ],
   [
+    'function subnets without security groups',
     (stack) => ({ functionSubnets: [Subnet.fromSubnetId(stack, 'S', IDS[0])] }),
     /functionSubnets, functionSecurityGroups: only one/,
   ],
   [
+    'a cluster and a name that disagree',
     (stack) => ({ cluster: Cluster.fromClusterAttributes(stack, 'C', { clusterName: 'prod' }) }),
     /cluster, clusterName: .*"prod".*"dev"/,
   ],
-])('bad props, case %#: the error names the construct and the prop', (props, message) => {
+])('refuses %s, and names the construct and the prop', (_, props, message) => {
   const stack = new Stack(new App(), 'Host');
   expect(() => add(stack, props(stack))).toThrow(new RegExp(`^Host/Orchestrator: ${message.source}`));
 });

@@ -5,7 +5,7 @@ const s = useScenario();
 const { world, aws, harness } = s;
 
 describe('someone has already deleted', () => {
-  const MISHAPS = {
+  const DELETIONS = {
     'the service account': () => harness.removeServiceAccount(harness.state.serviceAccounts[0].identifier),
     "the service account's tags": () => (harness.state.serviceAccounts[0].tags = {}),
     'the orchestrator': () => (harness.state.orchestrators = []),
@@ -15,19 +15,19 @@ describe('someone has already deleted', () => {
     "the token's secret, for good": (stack) => aws.deleteSecret(stack.outputs.HarnessCcmTokenSecretArn),
   };
 
-  test.each(Object.entries(MISHAPS))('%s: a delete removes the rest', async (_, mishap) => {
+  test.each(Object.entries(DELETIONS))('%s: a delete removes the rest', async (_, deleteByHand) => {
     const before = await inventory(world);
     const stack = await s.deployed();
-    await mishap(stack);
+    await deleteByHand(stack);
     expect(await stack.delete()).toEqual({ ok: true });
     expect(await inventory(world)).toEqual(before);
   });
 
-  test.each(Object.entries(MISHAPS))('%s: an update puts back what it can', async (what, mishap) => {
+  test.each(Object.entries(DELETIONS))('%s: an update puts back what it can', async (what, deleteByHand) => {
     const before = await inventory(world);
     const stack = await s.deployed();
     const token = await tokenOf(world, stack);
-    await mishap(stack);
+    await deleteByHand(stack);
     expect(await s.deploy(stack, { repair: '1' })).toEqual({ ok: true });
 
     if (what.endsWith('for good')) expect(world.lambda.logs.join()).toContain('cannot be put back');

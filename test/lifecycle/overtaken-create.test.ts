@@ -61,7 +61,7 @@ describe('a delete with an id that we never issued overtakes a running create', 
     return calls >= nth;
   }
 
-  test.each(ORDER)('nothing is left, wherever it catches %s', async (type) => {
+  test.each(ORDER)('nothing is left, at whichever call it overtakes %s', async (type) => {
     let nth = 1;
     while (await overtake(type, nth, false)) nth++;
     expect(nth).toBeGreaterThan(4);

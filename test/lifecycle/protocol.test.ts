@@ -69,7 +69,7 @@ test('an unknown type and broken properties are answered too', async () => {
   ).rejects.toThrow(/--retain-resources/);
 });
 
-test('a delete with an id that we never issued spares an unmarked service account under our identifier', async () => {
+test('a delete with an id that we never issued spares a service account that has our identifier but no ownership tag', async () => {
   const stack = await s.deployed();
   s.harness.state.serviceAccounts[0].tags = {};
   const before = s.harness.objects;

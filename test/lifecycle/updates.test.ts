@@ -8,13 +8,16 @@ const s = useScenario();
 const { world, aws, harness } = s;
 
 test.each([
-  { cluster_subnet_ids: [SPARE_IDS[0]] },
-  { node_role_policies: ['arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy'] },
-  { use_eks_pod_identity: true },
-  { iam_name_prefix: 'team', iam_path: '/platform/' },
-  { monitoring: false, token_renewal: false, teardown_guard: false, log_retention_days: 7 },
-  { ami_type: 'BOTTLEROCKET_ARM_64', node_pools: ['default'] },
-])('%j makes no Harness call and keeps the id and the token', async (changes) => {
+  ['the subnets', { cluster_subnet_ids: [SPARE_IDS[0]] }],
+  ["the node role's policies", { node_role_policies: ['arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy'] }],
+  ['to Pod Identity', { use_eks_pod_identity: true }],
+  ['the IAM names', { iam_name_prefix: 'team', iam_path: '/platform/' }],
+  [
+    'the monitoring and maintenance options',
+    { monitoring: false, token_renewal: false, teardown_guard: false, log_retention_days: 7 },
+  ],
+  ['the AMI type and node pools', { ami_type: 'BOTTLEROCKET_ARM_64', node_pools: ['default'] }],
+])('changing %s makes no Harness call and keeps the id and the token', async (_, changes) => {
   const stack = await s.deployed();
   const before = [harness.objects, await tokenOf(world, stack)];
   expect(await s.callsDuring(async () => expect(await s.deploy(stack, changes)).toEqual({ ok: true }))).toEqual([]);
@@ -33,16 +36,21 @@ test('another spelling of the same connector and endpoint changes nothing', asyn
   expect(harness.objects).toEqual(before);
 });
 
-test.each<[object, RegExp]>([
-  [{ cluster_name: 'prod' }, /serves "dev" and cannot move to "prod".*new stack/],
-  [{ harness_account_id: 'OTHER' }, /account cannot change from ACCT/],
+test.each<[string, object, RegExp]>([
+  ['another cluster', { cluster_name: 'prod' }, /serves "dev" and cannot move to "prod".*new stack/],
+  ['another Harness account', { harness_account_id: 'OTHER' }, /account cannot change from ACCT/],
   [
+    'another connector under the same orchestrator name',
     { ccm_k8s_connector_id: 'other-ccm' },
     /connector \(dev_ccm to other_ccm\) needs a new orchestrator.*history.*Helm.*orchestrator_name/,
   ],
-  [{ cluster_endpoint: 'https://new.example' }, /endpoint .* needs a new orchestrator/],
-  [{ ami_type: 'WINDOWS_CORE_2022_x86_64' }, /access entry of type EC2_WINDOWS/],
-])('%j is refused harmlessly', async (changes, expected) => {
+  [
+    'another endpoint under the same orchestrator name',
+    { cluster_endpoint: 'https://new.example' },
+    /endpoint .* needs a new orchestrator/,
+  ],
+  ['Windows nodes', { ami_type: 'WINDOWS_CORE_2022_x86_64' }, /access entry of type EC2_WINDOWS/],
+])('a move to %s is refused harmlessly', async (_, changes, expected) => {
   await aws.addCluster('prod');
   const stack = await s.deployed();
   const [before, outputs] = [await inventory(world), stack.outputs];
@@ -68,7 +76,7 @@ test('a replaced orchestrator is deleted last, and a rollback deletes the new on
   ]);
 });
 
-test('should CloudFormation reverse a replacement by an update after all, that finds the old record', async () => {
+test('an update that reverses a replacement finds the old orchestrator', async () => {
   const stack = await s.deployed();
   const [id, old] = Object.entries(stack.resources).find(([, { type }]) => type === 'Custom::HarnessOrchestrator')!;
   const renamed = { ...old, properties: { ...old.properties, Name: 'dev2' } };
@@ -78,7 +86,7 @@ test('should CloudFormation reverse a replacement by an update after all, that f
   expect(await update(await update(old.ref, old, renamed), renamed, old)).toBe(old.ref);
 });
 
-test('a create that rewrites our record and is then killed does not cost the record', async () => {
+test('the orchestrator survives a create that rewrites it and is then killed', async () => {
   await s.reset({ createMatchesOn: ['endpoint'], createRewritesMatch: true });
   const stack = await s.deployed();
   const before = await inventory(world);
@@ -122,15 +130,16 @@ describe('the pinned AMI', () => {
     await expectWorking(world, stack, [...IDS, pinned]);
   });
 
-  test.each([{ ami_refresh: 'now' }, { kubernetes_version: '1.34' }, { ami_type: 'BOTTLEROCKET_x86_64' }])(
-    'moves with %j',
-    async (change) => {
-      await s.deploy(stack, { ...PINNING, ...change });
-      const [, moved] = stack.outputs.EksClusterAmis.split(',');
-      expect(moved).not.toBe(pinned);
-      await expectWorking(world, stack, [...IDS, moved]);
-    },
-  );
+  test.each([
+    ['ami_refresh', 'now'],
+    ['kubernetes_version', '1.34'],
+    ['ami_type', 'BOTTLEROCKET_x86_64'],
+  ])('moves when %s changes', async (key, value) => {
+    await s.deploy(stack, { ...PINNING, [key]: value });
+    const [, moved] = stack.outputs.EksClusterAmis.split(',');
+    expect(moved).not.toBe(pinned);
+    await expectWorking(world, stack, [...IDS, moved]);
+  });
 
   test('is the one that a delete untags', async () => {
     await stack.delete();

@@ -8,7 +8,7 @@ const s = useScenario();
 const { world, aws, harness } = s;
 const parameters = Object.entries<any>(STANDALONE.Parameters);
 
-test('it is one flat file of at most 400 KB that needs nothing else in the account', () => {
+test('the template is one flat file of at most 400 KB that needs nothing else in the account', () => {
   expect(statSync(STANDALONE_PATH).size).toBeLessThanOrEqual(400_000);
   expect(Object.keys(STANDALONE).sort()).toEqual([
     'Conditions',
@@ -166,15 +166,15 @@ test("exports are off by default, and start with the stack's name", async () => 
 });
 
 test.each([
-  { cluster_name: 'dev"; rm -rf' },
-  { cluster_subnet_ids: 'subnet-12345678,sg-12345678' },
-  { harness_api_key_secret: 'pat.ACCT.id0.0123456789abcdefghij' },
-  { harness_api_key_secret: '{{resolve:secretsmanager:harness/api-key}}' },
-  { harness_api_key_secret: '*' },
-  { harness_endpoint: 'http://app.harness.io' },
-  { https_proxy: 'http://user:password@proxy:3128' },
-  { cluster_orchestrator_namespace: '*' },
-])('%j is refused by its pattern, before anything changes', async (changes) => {
+  ['a cluster name with shell syntax', { cluster_name: 'dev"; rm -rf' }],
+  ['a security group among the subnets', { cluster_subnet_ids: 'subnet-12345678,sg-12345678' }],
+  ['a key in place of its secret', { harness_api_key_secret: 'pat.ACCT.id0.0123456789abcdefghij' }],
+  ['a dynamic reference as the secret', { harness_api_key_secret: '{{resolve:secretsmanager:harness/api-key}}' }],
+  ['a wildcard as the secret', { harness_api_key_secret: '*' }],
+  ['an endpoint without TLS', { harness_endpoint: 'http://app.harness.io' }],
+  ['a proxy URL with a password', { https_proxy: 'http://user:password@proxy:3128' }],
+  ['a wildcard as the namespace', { cluster_orchestrator_namespace: '*' }],
+])('%s is refused by its pattern, before anything changes', async (_, changes) => {
   const before = await inventory(world);
   await expect(s.deployStandalone(world.stack(), changes)).rejects.toThrow(InvalidTemplate);
   expect(await inventory(world)).toEqual(before);

@@ -111,17 +111,21 @@ describe('one cluster', () => {
     expect(parse(output).cluster_name).toBe(LONG_NAME);
   });
 
-  test('a record under another name keeps that name', () => {
+  test('an orchestrator under another name keeps that name', () => {
     const output = importedAfter({}, ({ find }) => (find('harness_cluster_orchestrator').name = 'renamed'));
     expect(parse(output)).toEqual({ ...DEV, orchestrator_name: 'renamed' });
   });
 
   test.each([
-    [{ region: 'cn-north-1' }, 'cn-north-1'],
-    [{ region: 'us-gov-west-1' }, 'us-gov-west-1'],
-    [{ region: 'eu-west-1', endpoint: 'https://example.com' }, 'eu-west-1'],
-    [{ endpoint: 'https://abc.eks-cluster.eu-north-1.api.aws' }, 'eu-north-1'],
-  ])('the region of %j is %s', (install, region) => {
+    ['in China', { region: 'cn-north-1' }, 'cn-north-1'],
+    ['in GovCloud', { region: 'us-gov-west-1' }, 'us-gov-west-1'],
+    [
+      'from the OIDC provider when the endpoint has none',
+      { region: 'eu-west-1', endpoint: 'https://example.com' },
+      'eu-west-1',
+    ],
+    ['from a dual-stack endpoint', { endpoint: 'https://abc.eks-cluster.eu-north-1.api.aws' }, 'eu-north-1'],
+  ])('finds the region %s', (_, install, region) => {
     expect(parse(imported({ revision: 'older', ...install })).region).toBe(region);
   });
 
@@ -133,7 +137,7 @@ describe('one cluster', () => {
     expect(output).toContain('--region "$AWS_REGION"');
   });
 
-  test.each(['012345678901', 'no', '1e3', 'null'])('%s stays text', (clusterName) => {
+  test.each(['012345678901', 'no', '1e3', 'null'])('a cluster named %s stays text', (clusterName) => {
     const output = imported({ clusterName, account: '012345678901' });
     for (const version of ['1.1', '1.2'] as const) {
       expect(parse(output, { version })).toMatchObject({ cluster_name: clusterName, account: '012345678901' });

@@ -58,7 +58,7 @@ describe.each(['deploy', 'deployStandalone'] as const)('the daily run, after %s'
     expect(alarms(stack)).toContain('TokenDaysToExpiry');
   });
 
-  test('counts drift without touching it, and the next deploy with a new repair value mends it', async () => {
+  test('counts drift without touching it, and the next deploy with a new repair value fixes it', async () => {
     const savings = { spot_percent: 80 };
     const stack = await deployed({ savings });
     await aws.setTag(IDS[0], 'harness.io/dev');

@@ -40,7 +40,7 @@ describe("where a policy caps a token's life from its creation", () => {
     clusterToken = await tokenOf(world, stack);
   });
 
-  test('a refused extension is a warning, and wedges nothing', async () => {
+  test('a refused extension is a warning, and the update still succeeds', async () => {
     await days(25);
     expect(await s.deploy(stack, { ...CAPPED, token_lifetime_days: 80 })).toEqual({ ok: true });
     expect([await tokenOf(world, stack), lambda.answers.join()]).toEqual([

@@ -51,7 +51,7 @@ describe('rotation', () => {
     ]);
   });
 
-  test('an outgoing token that is nearly spent is extended until the next rotation', async () => {
+  test('an outgoing token that is about to expire is extended until the next rotation', async () => {
     const stack = await s.deployed(ROTATING);
     const first = await tokenOf(world, stack);
     await days(65);
