@@ -11,7 +11,7 @@ import {
   TagInstanceProfileCommand,
 } from '@aws-sdk/client-iam';
 import type { Session } from '../runtime/session';
-import { absentIf, allPages, sender } from './call';
+import { AwsError, absentIf, allPages, sender } from './call';
 
 const send = sender('iam', IAMClient);
 const notFound = absentIf(/^NoSuchEntity/);
@@ -60,13 +60,24 @@ export async function profileTag(
   return reply?.Tags?.find((tag) => tag.Key === key)?.Value;
 }
 
+/** The function may write only to a profile with a certain tag. A missing profile has no tag, so IAM denies the call. */
+function unlessGone(session: Session, InstanceProfileName: string): (error: unknown) => Promise<undefined> {
+  return async (error) => {
+    if (!(error instanceof AwsError) || error.kind !== 'denied') return notFound(error);
+    if (await send(session, new ListInstanceProfileTagsCommand({ InstanceProfileName })).catch(notFound)) throw error;
+    return undefined;
+  };
+}
+
 export async function tagProfile(
   session: Session,
   InstanceProfileName: string,
   Key: string,
   Value: string,
 ): Promise<void> {
-  await send(session, new TagInstanceProfileCommand({ InstanceProfileName, Tags: [{ Key, Value }] })).catch(notFound);
+  await send(session, new TagInstanceProfileCommand({ InstanceProfileName, Tags: [{ Key, Value }] })).catch(
+    unlessGone(session, InstanceProfileName),
+  );
 }
 
 export async function removeRoleFromProfile(
@@ -78,5 +89,7 @@ export async function removeRoleFromProfile(
 }
 
 export async function deleteProfile(session: Session, InstanceProfileName: string): Promise<void> {
-  await send(session, new DeleteInstanceProfileCommand({ InstanceProfileName })).catch(notFound);
+  await send(session, new DeleteInstanceProfileCommand({ InstanceProfileName })).catch(
+    unlessGone(session, InstanceProfileName),
+  );
 }
