@@ -1,8 +1,13 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 
-// This file is one folder below the package's root, both as source and inside a bundle.
-const ROOT = join(__dirname, '..');
+/** This code runs from `infra/`, `dist/` or `dist/cli/`, so the package's root is the nearest folder with a manifest. */
+function findPackageRoot(folder: string): string {
+  const parent = dirname(folder);
+  return existsSync(join(folder, 'package.json')) || parent === folder ? folder : findPackageRoot(parent);
+}
+
+const ROOT = findPackageRoot(__dirname);
 
 /** The function's bundle, built with the package so that a user's synth needs no bundler. */
 export const FUNCTION_DIRECTORY = join(ROOT, 'dist', 'function');

@@ -1,7 +1,8 @@
 import { App } from 'aws-cdk-lib/core';
+import type { Metafile } from 'esbuild';
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { configSchema } from '../infra/config/json-schema';
 import { standaloneStack } from '../infra/template/stack';
 import { bundleAll } from './bundle';
@@ -20,11 +21,18 @@ function standaloneTemplate(): object {
   }
 }
 
+/** A chunk is named after its hash, so an earlier build leaves files that would otherwise be published. */
+function removeStaleChunks(bundles: Metafile[]): void {
+  const written = new Set(bundles.flatMap(({ outputs }) => Object.keys(outputs).map((path) => resolve(path))));
+  for (const file of readdirSync('dist', { recursive: true, encoding: 'utf8' })) {
+    const path = resolve('dist', file);
+    if (path.endsWith('.mjs') && !written.has(path)) rmSync(path);
+  }
+}
+
 async function main(): Promise<void> {
   const bundles = await bundleAll();
-  const written = bundles.flatMap(({ outputs }) => Object.keys(outputs));
-  const isStaleChunk = (file: string): boolean => file.startsWith('cli-') && !written.includes(`dist/${file}`);
-  for (const chunk of readdirSync('dist').filter(isStaleChunk)) rmSync(join('dist', chunk));
+  removeStaleChunks(bundles);
   writeFileSync('dist/THIRD-PARTY-NOTICES.txt', thirdPartyNotices(bundles));
   writeFileSync('dist/cluster-orchestrator.template.json', `${JSON.stringify(standaloneTemplate(), null, 1)}\n`);
   writeFileSync('dist/config.schema.json', `${JSON.stringify(configSchema(), null, 2)}\n`);

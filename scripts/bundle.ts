@@ -1,5 +1,4 @@
 import { type BuildOptions, type Metafile, type Plugin, build } from 'esbuild';
-import { readFileSync } from 'node:fs';
 
 const COMMON: BuildOptions = {
   bundle: true,
@@ -24,10 +23,6 @@ const withoutUnusedAxiosParts: Plugin = {
     bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({
       contents: 'export default class {}; export const getFetch = () => false;',
     }));
-    // Merely looking at the global FormData makes Node load all of fetch, which is a twentieth of a cold start.
-    bundler.onLoad({ filter: /node_modules.axios.lib.utils\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replaceAll('G.FormData', 'undefined'),
-    }));
   },
 };
 
@@ -50,7 +45,7 @@ export async function bundleAll(): Promise<Metafile[]> {
       entryPoints: { cli: 'cli/main.ts' },
       outdir: 'dist',
       outExtension: { '.js': '.mjs' },
-      chunkNames: 'cli-[hash]',
+      chunkNames: 'cli/[hash]',
       format: 'esm',
       splitting: true,
       keepNames: true,
