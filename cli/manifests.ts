@@ -3,10 +3,11 @@ import { readParameter } from '../core/aws/ssm';
 import { nodePoolParameterName } from '../core/contract/names';
 import { discoveryTagKey } from '../core/contract/ownership';
 import { splitList } from '../core/contract/record';
-import { UserError, refuseIfAny } from '../core/errors';
+import { UserError } from '../core/errors';
 import { type ExternalSecretWiring, externalSecretManifest } from '../core/kubernetes/external-secret';
 import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
 import { type NodePools, readNodePools } from '../core/schema/node-pools';
+import { prefixed, refuseProblems } from '../core/schema/problems';
 import { loadConfig } from '../infra/config/load';
 import { type AwsFlags, type Found, accountOf, findDeployment } from './session';
 
@@ -44,7 +45,7 @@ async function deployedPools({ session, record }: Found): Promise<NodePools> {
     }),
   );
   const { values, problems } = readNodePools(stored);
-  refuseIfAny(problems);
+  refuseProblems(prefixed(['node_pools'], problems));
   return values;
 }
 

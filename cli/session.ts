@@ -3,12 +3,13 @@ import { getProxyForUrl } from 'proxy-from-env';
 import { sender } from '../core/aws/call';
 import { readRecord } from '../core/aws/ssm';
 import type { DeploymentRecord } from '../core/contract/record';
-import { UserError, quote, refuseIfAny } from '../core/errors';
+import { UserError, quote } from '../core/errors';
 import { Deadline } from '../core/runtime/deadline';
 import { Log } from '../core/runtime/log';
 import { routeThrough } from '../core/runtime/proxy';
 import { type Session, harnessSettings } from '../core/runtime/session';
 import { OPTIONS } from '../core/schema/options';
+import { refuseProblems } from '../core/schema/problems';
 import { readFields } from '../core/schema/read-fields';
 
 const send = sender('lambda', LambdaClient);
@@ -29,8 +30,8 @@ export interface Found {
 
 /** Finds a deployment from its cluster's name alone, whichever stack holds it. */
 export async function findDeployment(cluster: string, flags: AwsFlags): Promise<Found> {
-  const { values, problems } = readFields({ cluster: OPTIONS.cluster_name }, { cluster }, { label: () => '--cluster' });
-  refuseIfAny(problems);
+  const { values, problems } = readFields({ '--cluster': OPTIONS.cluster_name }, { '--cluster': cluster });
+  refuseProblems(problems);
   const session: Session = {
     deadline: new Deadline(ALLOWED_MS),
     log: new Log(ignore),
@@ -39,7 +40,7 @@ export async function findDeployment(cluster: string, flags: AwsFlags): Promise<
     isUnattended: false,
     ...harnessSettings({}),
   };
-  return { session, record: await readRecord(session, values.cluster) };
+  return { session, record: await readRecord(session, values['--cluster']) };
 }
 
 export function accountOf(record: DeploymentRecord): string | undefined {

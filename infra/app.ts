@@ -1,6 +1,7 @@
 import { App, type AppProps, Stack, Tags } from 'aws-cdk-lib/core';
-import { Construct } from 'constructs';
+import { Construct, type IConstruct } from 'constructs';
 import { UserError } from '../core/errors';
+import { prefixed, refuseProblems } from '../core/schema/problems';
 import type { StackConfig } from './config/cluster';
 import { type Config, loadConfig } from './config/load';
 import { createResources } from './resources/create-resources';
@@ -39,11 +40,13 @@ function newStack(app: App, { id, stack_name, account, region }: StackConfig, de
 async function addCatalog(app: App, { stack: config, settings }: NonNullable<Config['catalog']>): Promise<void> {
   const { addLaunchRole, publish } = await import('./catalog/publish');
   const scope = new Construct(newStack(app, config, 'Harness Cluster Orchestrator in Service Catalog'), 'Catalog');
-  const made = settings.launch_role_only
-    ? { role: addLaunchRole(scope, settings.launch_role_name, settings.fixed) }
-    : publish(scope, settings, (key) => `service_catalog.${key}`);
-  // Not the whole scope: tags inside the product's template would change a version that is already published.
-  for (const part of Object.values(made).filter((value) => Construct.isConstruct(value))) {
-    for (const [key, value] of Object.entries(config.tags ?? {})) Tags.of(part).add(key, value);
-  }
+  // Tag each construct rather than the scope. Tags inside the product's template would change a published version.
+  const addTags = (...constructs: IConstruct[]): void => {
+    for (const construct of constructs)
+      for (const [key, value] of Object.entries(config.tags ?? {})) Tags.of(construct).add(key, value);
+  };
+  if (settings.launch_role_only) return addTags(addLaunchRole(scope, settings.launch_role_name, settings.fixed));
+  const { portfolio, product, launchRole, problems } = publish(scope, settings);
+  refuseProblems(prefixed(['service_catalog'], problems));
+  addTags(portfolio, product, launchRole);
 }

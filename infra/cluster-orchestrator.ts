@@ -102,7 +102,7 @@ export class ClusterOrchestrator extends Construct {
       return readProps(this, props);
     } catch (error) {
       throw error instanceof UserError
-        ? new UserError(...error.problems.map((problem) => `${this.node.path}: ${problem}`))
+        ? new UserError(error.problems.map((problem) => `${this.node.path}: ${problem}`))
         : error;
     }
   }

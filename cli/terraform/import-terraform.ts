@@ -1,5 +1,5 @@
-import { refuseIfAny } from '../../core/errors';
 import { OPTIONS } from '../../core/schema/options';
+import { refuseProblems } from '../../core/schema/problems';
 import { readFields } from '../../core/schema/read-fields';
 import { commentText, configText } from './config-text';
 import { findInstalls } from './installs';
@@ -15,7 +15,7 @@ export const MAX_STATE_BYTES = 300 * 1024 * 1024;
 export function importTerraform(stateText: string, options: { apiKeySecret: string }): string {
   // Checked apart from the rest, so that a mistake in it is not blamed on the state.
   const { harness_api_key_secret } = OPTIONS;
-  refuseIfAny(readFields({ harness_api_key_secret }, { harness_api_key_secret: options.apiKeySecret }).problems);
+  refuseProblems(readFields({ harness_api_key_secret }, { harness_api_key_secret: options.apiKeySecret }).problems);
 
   const { installs, warnings } = findInstalls(readModules(stateText));
   const migrations = planMigrations(installs, options.apiKeySecret);

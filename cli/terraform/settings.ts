@@ -1,6 +1,7 @@
 import { shortName } from '../../core/contract/names';
 import { UserError, quote } from '../../core/errors';
 import { OPTIONS, type OptionKey, type Options, readOptions } from '../../core/schema/options';
+import { formatProblem } from '../../core/schema/problems';
 import type { Install } from './installs';
 import { select, textOf } from './state';
 
@@ -47,7 +48,7 @@ export function settingsOf(install: Install, apiKeySecret: string): Settings {
   const { values, problems } = readOptions(given);
   if (problems.length > 0) {
     const where = install.address === '' ? '' : `${quote(install.address)}: `;
-    throw new UserError(...problems.map((problem) => where + problem));
+    throw new UserError(problems.map((problem) => where + formatProblem(problem)));
   }
 
   const options = { ...values, cluster_name: cluster.name === undefined ? UNKNOWN_NAME : values.cluster_name };

@@ -1,4 +1,9 @@
 import * as z from 'zod/mini';
+import { readBoolean } from './booleans';
+import type { ReadResult } from './problems';
+
+/** Returns true for a value that is known only at deploy time, such as a CDK token. */
+export type IsDeferred = (value: unknown) => boolean;
 
 /** One setting: how it is read, and what the template, the JSON Schema and the manual say about it. */
 export interface Field<T = unknown> {
@@ -8,6 +13,8 @@ export interface Field<T = unknown> {
   readonly expected: string;
   /** Reads a value that is not blank; for a list, one member. */
   readonly schema: z.ZodMiniType;
+  /** Reads the entries of a structured value that has passed `schema`, so that each problem can name its entry. */
+  readonly readEntries?: (value: unknown, isDeferred: IsDeferred) => ReadResult<unknown>;
   /** Unanchored, in the syntax that JavaScript and CloudFormation share; for a list, one member. */
   readonly pattern?: string;
   readonly choices?: readonly string[];
@@ -37,7 +44,7 @@ export function list(description: string, pattern: string, expected: string, max
 }
 
 export function flag(description: string): Field<boolean | undefined> {
-  return { shape: 'flag', description, expected: 'true or false', choices: ['true', 'false'], schema: z.stringbool() };
+  return { ...parsed(description, 'true or false', readBoolean), shape: 'flag', choices: ['true', 'false'] };
 }
 
 export function integer(description: string, min: number, max: number, unit = ''): Field<number | undefined> {
@@ -68,9 +75,17 @@ export function choice<T extends string>(description: string, choices: readonly 
   return { ...parsed(description, `one of ${choices.join(', ')}`, find), choices };
 }
 
-/** A list or map, which `schema` reads whole. It may throw a `UserError` that names the key within. */
+/** A list or map, which `schema` reads as one value. */
 export function structured<T>(description: string, expected: string, schema: z.ZodMiniType<T>): Field<T | undefined> {
   return { shape: 'structured', description, expected, schema };
+}
+
+/** Adds a reader for the entries of a structured field. The paths of its problems are relative to the field. */
+export function withEntries<Given, T>(
+  read: (value: Given, isDeferred: IsDeferred) => ReadResult<T>,
+  field: Field<Given | undefined>,
+): Field<T | undefined> {
+  return { ...field, default: undefined, readEntries: (value, isDeferred) => read(value as Given, isDeferred) };
 }
 
 export function required<T>(field: Field<T | undefined>): Field<T> {

@@ -1,10 +1,7 @@
-import { UserError, quote, refuseIfAny } from '../errors';
-import { loosely } from './fields';
+import { quote } from '../errors';
+import { type IsDeferred, loosely } from './fields';
+import type { Problem, ReadResult } from './problems';
 import { isBlank, isMap, looksSecret } from './read-fields';
-
-// Labels and taints. Each problem starts with "." or "[", so that `readFields` puts the field's path before it.
-
-export type IsDeferred = (value: unknown) => boolean;
 
 export interface Taint {
   readonly key: string;
@@ -25,67 +22,67 @@ function asText(value: unknown): string | undefined {
   return typeof value === 'object' ? undefined : String(value).trim();
 }
 
-function pairProblems(key: unknown, value: unknown, isDeferred: IsDeferred): string[] {
+/** Checks a key and a value against Kubernetes's syntax, and returns a message for each that is invalid. */
+function checkPair(key: unknown, value: unknown, isDeferred: IsDeferred): string[] {
   const fits = (part: unknown, pattern: RegExp): boolean => {
     const typed = asText(part);
     return typed !== undefined && (isDeferred(typed) || pattern.test(typed));
   };
   if ([key, value].some(looksSecret)) return ['this looks like a Harness key or a dynamic reference. Remove it.'];
-  const problems: string[] = [];
+  const messages: string[] = [];
   if (!fits(key, KEY)) {
-    problems.push(`the key ${quote(key ?? '')} is not valid. Use ${WORD_RULE}, after an optional "example.com/".`);
+    messages.push(`the key ${quote(key ?? '')} is not valid. Use ${WORD_RULE}, after an optional "example.com/".`);
   }
-  if (!fits(value, VALUE)) problems.push(`the value ${quote(value)} is not valid. Use ${WORD_RULE}.`);
-  return problems;
+  if (!fits(value, VALUE)) messages.push(`the value ${quote(value)} is not valid. Use ${WORD_RULE}.`);
+  return messages;
 }
 
-export function readLabels(given: Record<string, unknown>, isDeferred: IsDeferred): Record<string, string> {
+export function readLabels(given: Record<string, unknown>, isDeferred: IsDeferred): ReadResult<Record<string, string>> {
   const pairs = Object.entries(given);
-  refuseIfAny(
-    pairs.flatMap(([key, value]) =>
-      pairProblems(key, value, isDeferred).map((problem) => `[${quote(key)}]: ${problem}`),
+  return {
+    values: Object.fromEntries(pairs.map(([key, value]) => [key.trim(), asText(value) ?? ''])),
+    problems: pairs.flatMap(([key, value]) =>
+      checkPair(key, value, isDeferred).map((message) => ({ path: [{ quoted: key }], message })),
     ),
-  );
-  return Object.fromEntries(pairs.map(([key, value]) => [key.trim(), asText(value) ?? '']));
+  };
 }
 
-export function readTaints(given: unknown, isDeferred: IsDeferred): Taint[] {
+export function readTaints(given: unknown, isDeferred: IsDeferred): ReadResult<Taint[]> {
   const entries = [given]
     .flat()
     .flatMap((entry) => (typeof entry === 'string' ? entry.split(',') : [entry]))
     .filter((entry) => !isBlank(entry));
   const taints: Taint[] = [];
-  const problems: string[] = [];
+  const problems: Problem[] = [];
   for (const [index, entry] of entries.entries()) {
-    try {
-      const taint = readTaint(entry, isDeferred);
-      if (taints.some(({ key, effect }) => key === taint.key && effect === taint.effect)) {
-        throw new UserError(`${quote(taint.key)} already has a ${taint.effect} taint. Keep one.`);
-      }
+    const { taint, messages } = readTaint(entry, isDeferred);
+    if (taint && taints.some(({ key, effect }) => key === taint.key && effect === taint.effect)) {
+      messages.push(`${quote(taint.key)} already has a ${taint.effect} taint. Keep one.`);
+    } else if (taint) {
       taints.push(taint);
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      problems.push(...error.problems.map((problem) => `[${index}]: ${problem}`));
     }
+    for (const message of messages) problems.push({ path: [index], message });
   }
-  refuseIfAny(problems);
-  return taints;
+  return { values: taints, problems };
 }
 
-function readTaint(entry: unknown, isDeferred: IsDeferred): Taint {
-  const parts = typeof entry === 'string' ? splitTaint(entry) : entry;
-  if (!isMap(parts) || Object.keys(parts).some((part) => !['key', 'value', 'effect'].includes(part))) {
-    throw new UserError(`${quote(entry)} is not a taint. Use key=value:NoSchedule, or a map of key, value and effect.`);
+/** Returns the taint, or else the messages that say why it is invalid. */
+function readTaint(entry: unknown, isDeferred: IsDeferred): { taint?: Taint; messages: string[] } {
+  const fields = typeof entry === 'string' ? splitTaint(entry) : entry;
+  if (!isMap(fields) || Object.keys(fields).some((name) => !['key', 'value', 'effect'].includes(name))) {
+    return {
+      messages: [`${quote(entry)} is not a taint. Use key=value:NoSchedule, or a map of key, value and effect.`],
+    };
   }
-  const problems = pairProblems(parts.key, parts.value, isDeferred);
-  const typed = asText(parts.effect) ?? '';
+  const messages = checkPair(fields.key, fields.value, isDeferred);
+  const typed = asText(fields.effect) ?? '';
   const effect = isDeferred(typed) ? typed : EFFECTS.find((known) => loosely(known) === loosely(typed));
   if (effect === undefined) {
-    problems.push(`the effect ${quote(parts.effect ?? '')} is not valid. Use one of ${EFFECTS.join(', ')}.`);
+    messages.push(`the effect ${quote(fields.effect ?? '')} is not valid. Use one of ${EFFECTS.join(', ')}.`);
   }
-  refuseIfAny(problems);
-  const value = asText(parts.value);
-  return { key: asText(parts.key) ?? '', ...(value ? { value } : {}), effect: effect ?? '' };
+  if (effect === undefined || messages.length > 0) return { messages };
+  const value = asText(fields.value);
+  return { taint: { key: asText(fields.key) ?? '', ...(value ? { value } : {}), effect }, messages };
 }
 
 /** The form that `kubectl taint` takes. A CDK token holds neither separator, so one inside a part stays whole. */

@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
-import { UserError, hideKeys } from '../errors';
-import { type Field, choice, integer, list, loosely, parsed, structured, text } from './fields';
-import { type IsDeferred, type Taint, readLabels, readTaints } from './labels-and-taints';
+import { hideKeys } from '../errors';
+import { type Field, choice, integer, list, loosely, parsed, structured, text, withEntries } from './fields';
+import { readLabels, readTaints } from './labels-and-taints';
 import { KMS_KEY } from './options';
+import type { ReadResult } from './problems';
 import { isMap } from './read-fields';
 
 export const AMI_FAMILIES = [
@@ -27,7 +28,7 @@ const ARCHITECTURES = new Map<string, Architecture>([
   ['aarch64', 'arm64'],
 ]);
 
-const aMap = z.custom<Raw>(isMap);
+const anyMap = z.custom<Raw>(isMap);
 
 /** A unit is required: Kubernetes reads a bare number as bytes, and such a pool would never launch a node. */
 function memoryQuantity(typed: string): string | undefined {
@@ -35,42 +36,32 @@ function memoryQuantity(typed: string): string | undefined {
   return amount && `${amount}${scale}${binary}`;
 }
 
-function readRaw(raw: Raw): Raw {
+/** Checks fields that are copied into a manifest as they are. The path `*` stands for any key. */
+function readRaw(raw: Raw): ReadResult<Raw> {
+  const invalid = (key: string, message: string): ReadResult<Raw> => ({
+    values: raw,
+    problems: [{ path: [key], message }],
+  });
   const wrapper = ['spec', 'apiVersion', 'kind', 'metadata'].find((key) => key in raw);
-  if (wrapper) throw new UserError(`.${wrapper}: this map is already the manifest's spec. Give only what goes in it.`);
+  if (wrapper) return invalid(wrapper, "this map is already the manifest's spec. Give only what goes in it.");
   let json: string;
   try {
     json = JSON.stringify(raw);
   } catch {
-    throw new UserError('.*: this cannot be written as JSON. Use plain values, with no map inside itself.');
+    return invalid('*', 'this cannot be written as JSON. Use plain values, with no map inside itself.');
   }
   if (hideKeys(json) !== json || json.includes('{{resolve:')) {
-    throw new UserError(
-      '.*: a value looks like a Harness key or a dynamic reference, which must stay out of templates. Remove it.',
+    return invalid(
+      '*',
+      'a value looks like a Harness key or a dynamic reference, which must stay out of templates. Remove it.',
     );
   }
-  return raw;
+  return { values: raw, problems: [] };
 }
 
 function raw(kind: string): Field<Raw | undefined> {
-  return structured(
-    `Merged last over the spec of the pool's ${kind}: maps merge, lists replace.`,
-    `a map of ${kind} spec fields`,
-    z.pipe(aMap, z.transform(readRaw)),
-  );
-}
-
-function labels(isDeferred: IsDeferred): Field<Record<string, string> | undefined> {
-  const read = z.transform((given: Raw) => readLabels(given, isDeferred));
-  return structured("Labels for the pool's nodes.", 'a map such as { team: data }', z.pipe(aMap, read));
-}
-
-function taints(isDeferred: IsDeferred): Field<Taint[] | undefined> {
-  return structured(
-    "Taints for the pool's nodes.",
-    'a list of key=value:NoSchedule, or of maps of key, value and effect',
-    z.transform((given: unknown) => readTaints(given, isDeferred)),
-  );
+  const description = `Merged last over the spec of the pool's ${kind}: maps merge, lists replace.`;
+  return withEntries(readRaw, structured(description, `a map of ${kind} spec fields`, anyMap));
 }
 
 const capacityTypes: Field<string[]> = {
@@ -105,8 +96,15 @@ export const NODE_POOL_FIELDS = {
     'zone names such as us-west-2a',
     20,
   ),
-  labels: labels(() => false),
-  taints: taints(() => false),
+  labels: withEntries(readLabels, structured("Labels for the pool's nodes.", 'a map such as { team: data }', anyMap)),
+  taints: withEntries(
+    readTaints,
+    structured(
+      "Taints for the pool's nodes.",
+      'a list of key=value:NoSchedule, or of maps of key, value and effect',
+      z.unknown(),
+    ),
+  ),
   cpu_limit: integer("The most vCPUs that the pool's nodes have in all. If blank, no limit.", 0, 1_000_000),
   memory_limit: parsed(
     "The most memory that the pool's nodes have in all. If blank, no limit.",
@@ -122,8 +120,3 @@ export const NODE_POOL_FIELDS = {
   raw_node_pool: raw('NodePool'),
   raw_node_class: raw('EC2NodeClass'),
 };
-
-/** `readFields` lets a whole deferred value through; this also admits one inside a label or a taint. */
-export function nodePoolFields(isDeferred: IsDeferred): typeof NODE_POOL_FIELDS {
-  return { ...NODE_POOL_FIELDS, labels: labels(isDeferred), taints: taints(isDeferred) };
-}

@@ -1,6 +1,8 @@
+import { NOT_A_KEY } from '../secrets';
 import { AMI_TYPES } from './ami';
 import { type ValuesOf, choice, flag, integer, list, required, sensitive, text, withDefault } from './fields';
-import { type Read, type Reading, readFields, rulesOver } from './read-fields';
+import type { Problem, ReadResult } from './problems';
+import { type ReaderOptions, readFields, ruleChecker } from './read-fields';
 
 const MAX_IDS = 1000;
 export const DEFAULT_HARNESS_ENDPOINT = 'https://app.harness.io/gateway';
@@ -11,7 +13,6 @@ const IAM_NAME = '[\\w+=,.@/-]{1,256}';
 const HOST = '[A-Za-z0-9.-]{1,160}(:[0-9]{1,5})?';
 const URL_PATH = '(/[\\w./-]{0,100})?';
 const HARNESS_ID = '[A-Za-z_][\\w$]{0,127}';
-const NOT_A_KEY = '(?![ps]at\\.[^.]+\\.[^.])';
 const ANY_MARK = '[\\w .:/+-]{1,64}';
 const SUBNET = ['subnet-[0-9a-f]{8,17}', 'subnet ids such as subnet-0123456789abcdef0'] as const;
 const GROUP = ['sg-[0-9a-f]{8,17}', 'security group ids such as sg-0123456789abcdef0'] as const;
@@ -232,9 +233,9 @@ export type Options = ValuesOf<typeof OPTIONS>;
 export type OptionKey = keyof Options;
 
 /** The one schema: it runs at synth on literals, and again in the function on deploy-time values. */
-export function readOptions(given: unknown, reading: Reading = {}): Read<Options> {
-  const { values, problems } = readFields(OPTIONS, given, reading);
-  return { values, problems: problems.length > 0 ? problems : conflicts(values, reading) };
+export function readOptions(given: unknown, reader: ReaderOptions = {}): ReadResult<Options> {
+  const { values, problems } = readFields(OPTIONS, given, reader);
+  return { values, problems: problems.length > 0 ? problems : conflicts(values, reader) };
 }
 
 export function listedIds(
@@ -243,9 +244,9 @@ export function listedIds(
   return [...options.cluster_subnet_ids, ...options.cluster_security_group_ids, ...options.cluster_amis];
 }
 
-function conflicts(options: Options, reading: Reading): string[] {
-  const problems: string[] = [];
-  const rule = rulesOver(options, problems, reading);
+function conflicts(options: Options, reader: ReaderOptions): Problem[] {
+  const problems: Problem[] = [];
+  const rule = ruleChecker(options, problems, reader);
   const ids = listedIds(options).length;
   rule(
     ['cluster_subnet_ids', 'cluster_security_group_ids', 'cluster_amis'],

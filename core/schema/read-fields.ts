@@ -1,21 +1,13 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { UserError, quote, someOf } from '../errors';
-import { type Field, type Fields, type ValuesOf, loosely } from './fields';
+import { quote, someOf } from '../errors';
+import { looksLikeKey } from '../secrets';
+import { type Field, type Fields, type IsDeferred, type ValuesOf, loosely } from './fields';
+import { type Problem, type ReadResult, prefixed } from './problems';
 
-export interface Reading {
-  /** How a message names a key: with its path in a file, or as the construct's prop. */
-  readonly label?: (key: string) => string;
-  /** True for a value that is only known at deploy time. It passes through, and the function reads it then. */
-  readonly isDeferred?: (value: unknown) => boolean;
+export interface ReaderOptions {
+  /** Identifies deploy-time values. They pass through unchecked, and the Lambda function checks them later. */
+  readonly isDeferred?: IsDeferred;
 }
-
-export interface Read<T> {
-  readonly values: T;
-  readonly problems: string[];
-}
-
-/** A whole value that starts like a key, a full-length key anywhere in one, or a dynamic reference. */
-const SECRET_LIKE = /^[ps]at\.[^.]+\.[^.]|\b[ps]at(\.[\w-]+){2}\.\w{16}|\{\{resolve:/;
 
 export function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -25,28 +17,31 @@ export function isBlank(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
 }
 
-/** Reads every field and reports every problem. Reading its own result again changes nothing. */
-export function readFields<F extends Fields>(fields: F, given: unknown, reading: Reading = {}): Read<ValuesOf<F>> {
-  const { label = (key: string) => key, isDeferred = () => false } = reading;
+/**
+ * Reads every field and reports every problem. A field that has a problem gets its default value.
+ * Reading the returned values again gives the same values.
+ */
+export function readFields<F extends Fields>(
+  fields: F,
+  given: unknown,
+  { isDeferred = () => false }: ReaderOptions = {},
+): ReadResult<ValuesOf<F>> {
   const raw = isMap(given) ? given : {};
-  const problems = unknownKeys(Object.keys(raw), Object.keys(fields), label);
+  const problems = [unknownKeys(Object.keys(raw), Object.keys(fields))];
   if (!isMap(given) && !isBlank(given)) {
-    problems.push(`${label('').replace(/\.$/, '') || 'The file'}: this is not a map. Write one "key: value" a line.`);
+    problems.push([{ path: [], message: 'this is not a map. Write one "key: value" a line.' }]);
   }
   const values: Record<string, unknown> = {};
   for (const [key, field] of Object.entries(fields)) {
-    try {
-      values[key] = readField(field, raw[key], label(key), isDeferred);
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      problems.push(...error.problems.map((problem) => (/^[.[]/.test(problem) ? label(key) + problem : problem)));
-      values[key] = field.default;
-    }
+    const result = readField(field, raw[key], isDeferred);
+    values[key] = result.problems.length === 0 ? result.values : field.default;
+    problems.push(prefixed([key], result.problems));
   }
-  return { values: values as ValuesOf<F>, problems };
+  return { values: values as ValuesOf<F>, problems: problems.flat() };
 }
 
-export function unknownKeys(keys: string[], known: string[], label: (key: string) => string): string[] {
+/** Reports each key that is not in `known`, and suggests the key that was probably meant. */
+export function unknownKeys(keys: string[], known: string[]): Problem[] {
   return keys
     .filter((key) => !known.includes(key))
     .map((key) => {
@@ -58,61 +53,72 @@ export function unknownKeys(keys: string[], known: string[], label: (key: string
         isNear ? loosely(name) === nearest : stem.length > 2 && loosely(name).includes(stem),
       );
       const fix = meant ? `Did you mean ${meant}?` : `The keys here are ${someOf(known, 12)}.`;
-      return `${label(key.slice(0, 80))}: unknown key. ${fix}`;
+      return { path: [key.slice(0, 80)], message: `unknown key. ${fix}` };
     });
 }
 
-function readField(field: Field, value: unknown, name: string, isDeferred: (value: unknown) => boolean): unknown {
-  if (isBlank(value)) {
-    if (field.required) throw new UserError(`${name}: a value is required. Use ${field.expected}.`);
-    return field.default;
-  }
-  if (isDeferred(value)) return value;
-  if (field.shape !== 'list') return readOne(field, value, name);
+const valid = (values: unknown): ReadResult<unknown> => ({ values, problems: [] });
+const invalid = (message: string): ReadResult<unknown> => ({ values: undefined, problems: [{ path: [], message }] });
 
+function readField(field: Field, value: unknown, isDeferred: IsDeferred): ReadResult<unknown> {
+  if (isBlank(value))
+    return field.required ? invalid(`a value is required. Use ${field.expected}.`) : valid(field.default);
+  if (isDeferred(value)) return valid(value);
+  return field.shape === 'list' ? readList(field, value, isDeferred) : readValue(field, value, isDeferred);
+}
+
+/** Reads a list, or text separated by commas or spaces. Only the first invalid member is reported. */
+function readList(field: Field, value: unknown, isDeferred: IsDeferred): ReadResult<unknown> {
   const members = [value]
-    // Two deep, for a YAML alias of one list inside another.
+    // Flatten two levels, because a YAML alias can put one list inside another.
     .flat(2)
     .flatMap((member) => (typeof member === 'string' && !isDeferred(member) ? member.split(/[\s,]+/) : [member]));
   const distinct = [...new Set(members.filter((member) => !isBlank(member)))];
   if (field.max !== undefined && distinct.length > field.max) {
-    throw new UserError(`${name}: ${distinct.length} entries is past the limit of ${field.max}. List fewer.`);
+    return invalid(`${distinct.length} entries is past the limit of ${field.max}. List fewer.`);
   }
-  return [...new Set(distinct.map((member) => (isDeferred(member) ? member : readOne(field, member, name))))];
-}
-
-export function looksSecret(value: unknown): boolean {
-  // Without quotes, YAML reads {{resolve:...}} as a map with one odd key.
-  const typed = isMap(value) ? Object.keys(value)[0]?.replace(/^\{ /, '{{') : value;
-  return typeof typed === 'string' && SECRET_LIKE.test(typed);
-}
-
-export function refuseSecret(value: unknown, name: string, expected: string): void {
-  if (looksSecret(value)) {
-    throw new UserError(
-      `${name}: this looks like a Harness key or a dynamic reference, which must stay out of templates. Use ${expected}.`,
-    );
+  const values = new Set<unknown>();
+  for (const member of distinct) {
+    const result = isDeferred(member) ? valid(member) : readValue(field, member, isDeferred);
+    if (result.problems.length > 0) return result;
+    values.add(result.values);
   }
+  return valid([...values]);
 }
 
-function readOne(field: Field, value: unknown, name: string): unknown {
+function readValue(field: Field, value: unknown, isDeferred: IsDeferred): ReadResult<unknown> {
   // CloudFormation turns numbers and booleans into text, so every scalar is read as text.
-  const tidy = typeof value === 'object' ? value : String(value).trim();
-  refuseSecret(tidy, name, field.expected);
-  const result = field.schema.safeParse(tidy);
-  if (result.success) return result.data;
-  throw new UserError(`${name}: ${field.sensitive ? 'the value' : quote(tidy)} is not valid. Use ${field.expected}.`);
+  const trimmed = typeof value === 'object' ? value : String(value).trim();
+  if (looksSecret(trimmed)) return invalid(secretMessage(field.expected));
+  const result = field.schema.safeParse(trimmed);
+  if (!result.success)
+    return invalid(`${field.sensitive ? 'the value' : quote(trimmed)} is not valid. Use ${field.expected}.`);
+  return field.readEntries?.(result.data, isDeferred) ?? valid(result.data);
 }
 
-/** Makes the function that adds a problem between several keys, unless one of them is only known at deploy time. */
-export function rulesOver<T>(
+/** Whether a value looks like a Harness key, or like a CloudFormation dynamic reference, which could resolve to one. */
+export function looksSecret(value: unknown): boolean {
+  // YAML parses an unquoted {{resolve:...}} as a map whose only key is "{ resolve:... }".
+  const typed = isMap(value) ? Object.keys(value)[0]?.replace(/^\{ /, '{{') : value;
+  return typeof typed === 'string' && (looksLikeKey(typed) || typed.includes('{{resolve:'));
+}
+
+export function secretMessage(expected: string): string {
+  return `this looks like a Harness key or a dynamic reference, which must stay out of templates. Use ${expected}.`;
+}
+
+/**
+ * Returns a function that checks a rule between keys of `values`, and adds to `problems` if the rule is broken.
+ * A rule is skipped when one of its keys is known only at deploy time.
+ */
+export function ruleChecker<T, Key extends keyof T & string>(
   values: T,
-  problems: string[],
-  reading: Reading,
-): (keys: (keyof T & string)[], isBroken: boolean, problem: string) => void {
-  const { label = (key: string) => key, isDeferred } = reading;
-  return (keys, isBroken, problem) => {
-    if (isBroken && !keys.some((key) => isDeferred?.(values[key])))
-      problems.push(`${keys.map(label).join(', ')}: ${problem}`);
+  problems: Problem[],
+  { isDeferred }: ReaderOptions,
+): (keys: [Key, ...Key[]], isBroken: boolean, message: string) => void {
+  return (keys, isBroken, message) => {
+    if (!isBroken || keys.some((key) => isDeferred?.(values[key]))) return;
+    const [first, ...others] = keys;
+    problems.push({ path: [first], otherPaths: others.map((key) => [key]), message });
   };
 }

@@ -1,6 +1,18 @@
 import * as z from 'zod/mini';
-import { type Field, type ValuesOf, choice, flag, integer, parsed, required, structured, text } from './fields';
-import { type Read, type Reading, isBlank, readFields, rulesOver } from './read-fields';
+import {
+  type Field,
+  type IsDeferred,
+  type ValuesOf,
+  choice,
+  flag,
+  integer,
+  parsed,
+  required,
+  structured,
+  text,
+} from './fields';
+import { type ReadResult, prefixed } from './problems';
+import { type ReaderOptions, isBlank, readFields, ruleChecker } from './read-fields';
 import { daysOf, durationOf, scheduleOf, secondsOf, timeOfDay, timeZoneOf } from './times';
 
 const MAX_BUDGETS = 10;
@@ -93,18 +105,19 @@ export const SAVINGS = {
 export type Savings = ValuesOf<typeof SAVINGS>;
 type SavingsKey = keyof Savings;
 
-export function readSavings(given: unknown, reading: Reading = {}): Read<Savings> {
-  const { label = (key: string) => `savings.${key}`, isDeferred = () => false } = reading;
-  const { values, problems } = readFields(SAVINGS, given, { label, isDeferred });
+export function readSavings(given: unknown, { isDeferred = () => false }: ReaderOptions = {}): ReadResult<Savings> {
+  const fields = readFields(SAVINGS, given, { isDeferred });
+  const { values } = fields;
+  let { problems } = fields;
   if (values.disruption_budgets !== undefined && !isDeferred(values.disruption_budgets)) {
-    const budgets = readBudgets(values.disruption_budgets, label('disruption_budgets'), isDeferred);
+    const budgets = readBudgets(values.disruption_budgets, isDeferred);
     values.disruption_budgets = budgets.values;
-    problems.push(...budgets.problems);
+    problems = [...problems, ...prefixed(['disruption_budgets'], budgets.problems)];
   }
   if (problems.length > 0) return { values, problems };
 
   const has = (key: SavingsKey): boolean => [values[key] ?? []].flat().length > 0;
-  const rule = rulesOver(values, problems, { label, isDeferred });
+  const rule = ruleChecker(values, problems, { isDeferred });
   const total = (values.spot_percent ?? NaN) + (values.on_demand_percent ?? NaN);
   rule(
     ['spot_percent', 'on_demand_percent'],
@@ -144,34 +157,35 @@ export function readSavings(given: unknown, reading: Reading = {}): Read<Savings
   return { values, problems };
 }
 
-function readBudgets(given: unknown, name: string, isDeferred: (value: unknown) => boolean): Read<Budget[]> {
+function readBudgets(given: unknown, isDeferred: IsDeferred): ReadResult<Budget[]> {
+  const invalid = (message: string): ReadResult<Budget[]> => ({ values: [], problems: [{ path: [], message }] });
   let entries: unknown[];
   try {
     // A template parameter can only hold the list as JSON text.
     const isJson = typeof given === 'string' && /^[[{]/.test(given);
     entries = [isJson ? JSON.parse(given) : given].flat().filter((entry) => !isBlank(entry));
   } catch {
-    return { values: [], problems: [`${name}: this is not a list. Use ${SAVINGS.disruption_budgets.expected}.`] };
+    return invalid(`this is not a list. Use ${SAVINGS.disruption_budgets.expected}.`);
   }
-  if (entries.length > MAX_BUDGETS) {
-    return {
-      values: [],
-      problems: [`${name}: ${entries.length} budgets is past the limit of ${MAX_BUDGETS}. List fewer.`],
-    };
-  }
-  const budgets = entries.map((entry, index) => {
-    const label = (key: string): string => `${name}[${index}].${key}`;
-    const budget = readFields(BUDGET_FIELDS, typeof entry === 'object' ? entry : { nodes: entry }, {
-      label,
-      isDeferred,
+  if (entries.length > MAX_BUDGETS)
+    return invalid(`${entries.length} budgets is past the limit of ${MAX_BUDGETS}. List fewer.`);
+  const budgets = entries.map((entry) => readBudget(entry, isDeferred));
+  return {
+    values: budgets.map(({ values }) => values),
+    problems: budgets.flatMap(({ problems }, index) => prefixed([index], problems)),
+  };
+}
+
+/** A budget is a map, or just its count or percentage of nodes. */
+function readBudget(entry: unknown, isDeferred: IsDeferred): ReadResult<Budget> {
+  const given = typeof entry === 'object' ? entry : { nodes: entry };
+  const { values, problems } = readFields(BUDGET_FIELDS, given, { isDeferred });
+  if (problems.length === 0 && (values.schedule === undefined) !== (values.duration === undefined)) {
+    problems.push({
+      path: ['schedule'],
+      otherPaths: [['duration']],
+      message: 'only one is set. Give both or neither.',
     });
-    if (
-      budget.problems.length === 0 &&
-      (budget.values.schedule === undefined) !== (budget.values.duration === undefined)
-    ) {
-      budget.problems.push(`${label('schedule')}, ${label('duration')}: only one is set. Give both or neither.`);
-    }
-    return budget;
-  });
-  return { values: budgets.map((budget) => budget.values), problems: budgets.flatMap((budget) => budget.problems) };
+  }
+  return { values, problems };
 }

@@ -1,15 +1,18 @@
 import { Token, type aws_iam as iam, type aws_servicecatalog as servicecatalog } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { refuseIfAny } from '../../core/errors';
+import { type Path, type Problem, formatProblem, mapPaths } from '../../core/schema/problems';
 import { propName, withConfigKeys } from '../key-names';
 import type { ClusterOrchestratorLaunchRoleProps, ClusterOrchestratorProductProps } from './props';
 import { addLaunchRole, publish } from './publish';
 import { type CatalogSettings, readCatalog } from './settings';
 
-const labelIn =
-  (scope: Construct) =>
-  (key: string): string =>
-    `${scope.node.path}: ${propName(key).replace(/^fixed\b/, 'fixedSettings')}`;
+/** Throws if there are problems. Each line names the construct, and the prop in place of the config key. */
+function refuseProps(scope: Construct, problems: Problem[]): void {
+  const toProps = (path: Path): Path =>
+    path.map((key, index) => (index === 0 && key === 'fixed' ? 'fixedSettings' : propName(String(key))));
+  refuseIfAny(mapPaths(problems, toProps).map((problem) => `${scope.node.path}: ${formatProblem(problem)}`));
+}
 
 function read(
   scope: Construct,
@@ -18,9 +21,9 @@ function read(
   const arns = [...principals.map(arnOf), ...principalArns];
   const { values, problems } = readCatalog(
     { ...withConfigKeys(rest), principal_arns: arns, fixed: withConfigKeys(fixedSettings) },
-    { label: labelIn(scope), isDeferred: (value) => Token.isUnresolved(value) },
+    { isDeferred: (value) => Token.isUnresolved(value) },
   );
-  refuseIfAny(problems);
+  refuseProps(scope, problems);
   return values;
 }
 
@@ -44,7 +47,8 @@ export class ClusterOrchestratorProduct extends Construct {
 
   constructor(scope: Construct, id: string, props: ClusterOrchestratorProductProps) {
     super(scope, id);
-    const published = publish(this, read(this, props), labelIn(this));
+    const published = publish(this, read(this, props));
+    refuseProps(this, published.problems);
     this.portfolio = published.portfolio;
     this.product = published.product;
     this.launchRole = published.launchRole;

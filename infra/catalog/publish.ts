@@ -10,13 +10,15 @@ import {
 } from 'aws-cdk-lib/aws-servicecatalog';
 import { Stack } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
+import { isEqual } from 'es-toolkit';
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { principalAssociationId } from '../../core/contract/names';
-import { UserError } from '../../core/errors';
 import type { Options } from '../../core/schema/options';
+import type { Problem } from '../../core/schema/problems';
 import { packageVersion } from '../package-files';
 import { acknowledge, policyDocument } from '../resources/iam';
+import type { PreflightResource } from '../resources/preflight';
 import { fillTemplate } from '../template/template';
 import { launchStatements } from './launch-policy';
 import type { CatalogSettings } from './settings';
@@ -42,26 +44,34 @@ export interface Published {
   readonly product: CloudFormationProduct;
   readonly launchRole: Role;
   readonly versionName: string;
+  /** The caller must refuse these. Their paths are relative to the catalog settings. */
+  readonly problems: Problem[];
 }
 
 /** The portfolio and the product, with this version and every one that has a snapshot. */
-export function publish(scope: Construct, settings: CatalogSettings, label: (key: string) => string): Published {
+export function publish(scope: Construct, settings: CatalogSettings): Published {
   const versionName = [packageVersion(), settings.revision].filter(Boolean).join('-');
   const directory = settings.snapshot_directory;
   const productStack = new ProductStack(scope, 'Template', { analyticsReporting: false });
-  fillTemplate(productStack, settings.fixed);
+  const { preflight } = fillTemplate(productStack, settings.fixed);
   const history = new ProductStackHistory(scope, 'History', {
     productStack,
     currentVersionName: versionName,
     currentVersionLocked: true,
     directory,
   });
-  explainLock(
-    history,
-    `${label('revision')}: version ${versionName} already has a snapshot in ${directory}, with other settings. ` +
-      'Set a new revision, or delete that snapshot if it was never deployed.',
-  );
-  const earlier = snapshots(directory, productStack.artifactId).filter(({ name }) => name !== versionName);
+  const saved = snapshots(directory, productStack.artifactId);
+  const earlier = saved.filter(({ name }) => name !== versionName);
+  const current = saved.find(({ name }) => name === versionName);
+  const problems: Problem[] = [];
+  if (current && !hasSameSettings(current, preflight)) {
+    problems.push({
+      path: ['revision'],
+      message:
+        `version ${versionName} already has a snapshot in ${directory}, with other settings. ` +
+        'Set a new revision, or delete that snapshot if it was never deployed.',
+    });
+  }
 
   const product = new CloudFormationProduct(scope, 'Product', {
     productName: 'Harness Cluster Orchestrator set-up',
@@ -88,7 +98,7 @@ export function publish(scope: Construct, settings: CatalogSettings, label: (key
       principalType: 'IAM',
     });
   }
-  return { portfolio, product, launchRole, versionName };
+  return { portfolio, product, launchRole, versionName, problems };
 }
 
 interface Snapshot {
@@ -111,15 +121,22 @@ function versionOf({ name, path }: Snapshot): CloudFormationProductVersion {
   return { productVersionName: name, cloudFormationTemplate };
 }
 
-/** CDK's own error comes only at synth, and names settings that our users do not have. It has no public hook. */
-function explainLock(history: ProductStackHistory, problem: string): void {
-  const internals = history as unknown as { _writeTemplateToSnapshot(template: string): void };
-  const write = internals._writeTemplateToSnapshot;
-  internals._writeTemplateToSnapshot = (template) => {
-    try {
-      write.call(history, template);
-    } catch (error) {
-      throw /^Template has changed/.test((error as Error).message) ? new UserError(problem) : error;
-    }
-  };
+/**
+ * Whether a snapshot was made with the same fixed settings. CDK's version lock refuses any change to the template,
+ * but its error names CDK props that our users do not have, so the usual cause is detected here first.
+ *
+ * The preflight resource receives every option, as either a fixed value or a reference to a parameter. Comparing only
+ * that property means that context, feature flags and aspects cannot cause a false alarm.
+ */
+function hasSameSettings({ path }: Snapshot, preflight: PreflightResource): boolean {
+  const text = readFileSync(path, 'utf8');
+  let resources: { Type?: string; Properties?: { Options?: unknown } }[];
+  try {
+    resources = Object.values((JSON.parse(text) as { Resources: object }).Resources);
+  } catch {
+    // A damaged snapshot has the same remedy as one with other settings.
+    return false;
+  }
+  const saved = resources.find(({ Type }) => Type === preflight.cfnResourceType)?.Properties?.Options;
+  return isEqual(saved, Stack.of(preflight).resolve(preflight.optionsProperty));
 }

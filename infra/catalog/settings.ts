@@ -11,7 +11,8 @@ import {
   withDefault,
 } from '../../core/schema/fields';
 import { ARN, OPTIONS, type Options, readOptions } from '../../core/schema/options';
-import { type Read, type Reading, isMap, readFields } from '../../core/schema/read-fields';
+import { type ReadResult, prefixed } from '../../core/schema/problems';
+import { type ReaderOptions, isMap, readFields } from '../../core/schema/read-fields';
 
 const A_NAME = ['[^\\u0000-\\u001f]{1,50}', 'up to 50 characters'] as const;
 
@@ -63,34 +64,29 @@ export const CATALOG_FIELDS = {
 };
 export type CatalogSettings = ValuesOf<typeof CATALOG_FIELDS> & { fixed: Partial<Options> };
 
-export function readCatalog(
-  given: unknown,
-  reading: Reading & { label: (key: string) => string },
-): Read<CatalogSettings> {
-  const { values, problems } = readFields(CATALOG_FIELDS, given, reading);
-  const label = (key: string): string => reading.label(`fixed.${key}`);
+export function readCatalog(given: unknown, reader: ReaderOptions = {}): ReadResult<CatalogSettings> {
+  const { values, problems } = readFields(CATALOG_FIELDS, given, reader);
   const deferred = Object.entries(values.fixed ?? {}).flatMap(([key, value]) =>
-    [value].flat().some((one) => reading.isDeferred?.(one)) ? [key] : [],
+    [value].flat().some((one) => reader.isDeferred?.(one)) ? [key] : [],
   );
-  problems.push(
-    ...deferred.map((key) => `${label(key)}: the product's template cannot refer to this stack. Use a literal.`),
-  );
-  const fixed = readFixed(omit<Record<string, unknown>, string>(values.fixed ?? {}, deferred), label);
-  return { values: { ...values, fixed: fixed.values }, problems: [...problems, ...fixed.problems] };
+  const fixed = readFixed(omit<Record<string, unknown>, string>(values.fixed ?? {}, deferred));
+  const message = "the product's template cannot refer to this stack. Use a literal.";
+  const fixedProblems = [...deferred.map((key) => ({ path: [key], message })), ...fixed.problems];
+  return { values: { ...values, fixed: fixed.values }, problems: [...problems, ...prefixed(['fixed'], fixedProblems)] };
 }
 
-/** A key that is present is fixed, even when it is blank. */
-function readFixed(given: object, label: (key: string) => string): Read<Partial<Options>> {
-  const { values, problems } = readFields(FIXABLE, given, { label });
+/** Every key that is present becomes fixed. A blank value locks the setting at its default. */
+function readFixed(given: object): ReadResult<Partial<Options>> {
+  const { values, problems } = readFields(FIXABLE, given);
   const keys = new Set(Object.entries(given).flatMap(([key, value]) => (value === undefined ? [] : [key])));
   if (keys.has('harness_api_key_secret')) {
     if (values.harness_api_key_secret === undefined && problems.length === 0)
-      problems.push(`${label('harness_api_key_secret')}: this is blank. Name a secret, or remove the key.`);
+      problems.push({ path: ['harness_api_key_secret'], message: 'this is blank. Name a secret, or remove the key.' });
     keys.add('harness_endpoint').add('https_proxy');
   }
   // Otherwise the preflight would refuse every launch.
   if (problems.length === 0)
-    problems.push(...readOptions({ ...ANY_LAUNCH, node_role_policies: values.node_role_policies }, { label }).problems);
+    problems.push(...readOptions({ ...ANY_LAUNCH, node_role_policies: values.node_role_policies }).problems);
   // The launch role may create and pass only roles with these names, so a launcher can bring no other.
   const fixed = pick(values, [...keys, 'iam_name_prefix', 'iam_path'] as (keyof typeof FIXABLE)[]);
   return { values: { ...fixed, existing_node_role_arn: undefined }, problems };

@@ -1,9 +1,11 @@
 import { difference, pick } from 'es-toolkit';
 import { defaultStackName } from '../../core/contract/names';
+import { isOff } from '../../core/schema/booleans';
 import type { ValuesOf } from '../../core/schema/fields';
 import { readNodePools } from '../../core/schema/node-pools';
 import { OPTIONS, readOptions } from '../../core/schema/options';
-import { type Read, readFields, unknownKeys } from '../../core/schema/read-fields';
+import { type ReadResult, prefixed } from '../../core/schema/problems';
+import { readFields, unknownKeys } from '../../core/schema/read-fields';
 import { SAVINGS, readSavings } from '../../core/schema/savings';
 import type { DeploymentSpec } from '../resources/deployment-spec';
 import { FILE_FIELDS, STACK_FIELDS } from './file-fields';
@@ -23,15 +25,11 @@ const OWN_FIELDS = { ...STACK_FIELDS, ...FILE_FIELDS };
 export const CLUSTER_KEYS = [...Object.keys(OPTIONS), ...Object.keys(OWN_FIELDS)];
 
 /** One cluster's keys. `otherKeys` are also valid in this place, so that a misspelling can suggest them. */
-export function readCluster(
-  given: Record<string, unknown>,
-  label: (key: string) => string,
-  otherKeys: string[] = [],
-): Read<ClusterConfig> {
-  const options = readOptions(pick(given, Object.keys(OPTIONS)), { label });
-  const own = readFields(OWN_FIELDS, pick(given, Object.keys(OWN_FIELDS)), { label });
-  const savings = readSavings(own.values.savings, { label: (key) => label(`savings.${key}`) });
-  const pools = readNodePools(own.values.node_pools, { label });
+export function readCluster(given: Record<string, unknown>, otherKeys: string[] = []): ReadResult<ClusterConfig> {
+  const options = readOptions(pick(given, Object.keys(OPTIONS)));
+  const own = readFields(OWN_FIELDS, pick(given, Object.keys(OWN_FIELDS)));
+  const savings = readSavings(own.values.savings);
+  const pools = readNodePools(isOff(own.values.node_pools) ? undefined : own.values.node_pools);
   const { account, region, tags, removal_policy } = own.values;
   const misplaced = Object.keys(given).filter((key) => Object.hasOwn(SAVINGS, key));
   const name = own.values.stack_name ?? defaultStackName(options.values.cluster_name ?? '');
@@ -47,9 +45,12 @@ export function readCluster(
       },
     },
     problems: [
-      ...misplaced.map((key) => `${label(key)}: this goes under "savings". Indent it there.`),
-      ...unknownKeys(difference(Object.keys(given), misplaced), [...CLUSTER_KEYS, ...otherKeys], label),
-      ...[options, own, savings, pools].flatMap(({ problems }) => problems),
+      ...misplaced.map((key) => ({ path: [key], message: 'this goes under "savings". Indent it there.' })),
+      ...unknownKeys(difference(Object.keys(given), misplaced), [...CLUSTER_KEYS, ...otherKeys]),
+      ...options.problems,
+      ...own.problems,
+      ...prefixed(['savings'], savings.problems),
+      ...prefixed(['node_pools'], pools.problems),
     ],
   };
 }

@@ -1,27 +1,28 @@
 import * as z from 'zod/mini';
-import { quote, refuseIfAny } from '../../core/errors';
-import { choice, structured, text, withDefault } from '../../core/schema/fields';
-import { isMap, refuseSecret } from '../../core/schema/read-fields';
+import { quote } from '../../core/errors';
+import { choice, structured, text, withDefault, withEntries } from '../../core/schema/fields';
+import type { Problem, ReadResult } from '../../core/schema/problems';
+import { isMap, looksSecret, secretMessage } from '../../core/schema/read-fields';
 
 const TAG_KEY = /^(?!aws:)[\p{L}\p{Z}\p{N}_.:/=+@-]{1,128}$/iu;
 const TAG_VALUE = /^[\p{L}\p{Z}\p{N}_.:/=+@-]{0,256}$/u;
 const TAG_TEXT = 'letters, digits, spaces and _.:/=+@-';
 
-/** Each problem starts with ".", so that `readFields` puts the field's path before it. */
-function readTags(given: Record<string, unknown>): Record<string, string> {
-  const problems: string[] = [];
-  const tags = Object.entries(given).map(([key, value]): [string, string] => {
-    const name = `.${key.slice(0, 128)}`;
+function readTags(given: Record<string, unknown>): ReadResult<Record<string, string>> {
+  const tags = new Map<string, string>();
+  const problems: Problem[] = [];
+  for (const [key, value] of Object.entries(given)) {
+    const path = [key.slice(0, 128)];
     const text = typeof value === 'string' ? value.trim() : (value ?? '');
-    for (const part of [key, text]) refuseSecret(part, name, 'plain text');
+    if ([key, text].some(looksSecret))
+      return { values: {}, problems: [{ path, message: secretMessage('plain text') }] };
     if (!TAG_KEY.test(key))
-      problems.push(`${name}: the key is not valid. Use up to 128 ${TAG_TEXT}, with no aws: first.`);
+      problems.push({ path, message: `the key is not valid. Use up to 128 ${TAG_TEXT}, with no aws: first.` });
     if (typeof text !== 'string' || !TAG_VALUE.test(text))
-      problems.push(`${name}: ${quote(text)} is not valid. Use up to 256 ${TAG_TEXT} only.`);
-    return [key, String(text)];
-  });
-  refuseIfAny(problems);
-  return Object.fromEntries(tags);
+      problems.push({ path, message: `${quote(text)} is not valid. Use up to 256 ${TAG_TEXT} only.` });
+    tags.set(key, String(text));
+  }
+  return { values: Object.fromEntries(tags), problems };
 }
 
 /** Where a stack goes. */
@@ -37,10 +38,13 @@ export const STACK_FIELDS = {
     '[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}',
     'a region such as us-west-2',
   ),
-  tags: structured(
-    'Tags for the AWS resources that the stack creates.',
-    'a map such as { team: platform }',
-    z.pipe(z.custom<Record<string, unknown>>(isMap), z.transform(readTags)),
+  tags: withEntries(
+    readTags,
+    structured(
+      'Tags for the AWS resources that the stack creates.',
+      'a map such as { team: platform }',
+      z.custom<Record<string, unknown>>(isMap),
+    ),
   ),
 };
 

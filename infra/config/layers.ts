@@ -1,8 +1,9 @@
 import { omit, omitBy } from 'es-toolkit';
 import { UserError, quote } from '../../core/errors';
+import { isOff } from '../../core/schema/booleans';
 import { mergeMaps } from '../../core/schema/merge';
 import { poolsByName } from '../../core/schema/node-pools';
-import { OPTIONS } from '../../core/schema/options';
+import { type Path, formatProblem, prefixed, refuseProblems } from '../../core/schema/problems';
 import { isBlank, isMap } from '../../core/schema/read-fields';
 import { SAVINGS } from '../../core/schema/savings';
 
@@ -12,17 +13,21 @@ export type Layer = Record<string, unknown>;
 const SHARES = ['spot_percent', 'on_demand_percent'];
 const WINDOW_DETAILS = ['replacement_days', 'replacement_start', 'replacement_end', 'replacement_time_zone'];
 
-const isOff = (value: unknown): boolean => OPTIONS.monitoring.schema.safeParse(value).data === false;
 const mapAt = (value: unknown): Layer => (isMap(value) ? value : {});
 
-export function readLayer(given: unknown, path: string): Layer {
+/** Prepares a layer for merging. It throws if the layer has the wrong shape, since nothing could then be merged. */
+export function readLayer(given: unknown, path: Path): Layer {
   if (isBlank(given)) return {};
-  if (!isMap(given)) throw new UserError(`${path}: ${quote(given)} is not a map. Write one "key: value" a line.`);
+  if (!isMap(given))
+    throw new UserError(
+      formatProblem({ path, message: `${quote(given)} is not a map. Write one "key: value" a line.` }),
+    );
   const layer = { ...given };
   for (const key of ['savings', 'node_pools', 'tags']) if (isOff(layer[key])) layer[key] = null;
   if (layer.node_pools === undefined) return layer;
   // Pools merge by name, however they were written; an empty list switches all of the fleet's off.
-  const byName = poolsByName(layer.node_pools, `${path}.node_pools`);
+  const { values: byName, problems } = poolsByName(layer.node_pools);
+  refuseProblems(prefixed([...path, 'node_pools'], problems));
   return { ...layer, node_pools: Object.keys(byName).length > 0 ? byName : null };
 }
 

@@ -1,7 +1,8 @@
 import { omit } from 'es-toolkit';
 import { dirname, resolve } from 'node:path';
-import { UserError, refuseIfAny } from '../../core/errors';
-import { type Read, isMap, readFields } from '../../core/schema/read-fields';
+import { UserError } from '../../core/errors';
+import { type ReadResult, prefixed, refuseProblems } from '../../core/schema/problems';
+import { isMap, readFields } from '../../core/schema/read-fields';
 import { type CatalogSettings, readCatalog } from '../catalog/settings';
 import { type ClusterConfig, type StackConfig, readCluster } from './cluster';
 import { STACK_FIELDS } from './file-fields';
@@ -22,17 +23,17 @@ export async function loadConfig(path: string): Promise<Config> {
   const text = await readText(path, MAX_CONFIG_BYTES);
   try {
     const { values, problems } = readConfig(parseConfig(text), dirname(path));
-    refuseIfAny(problems);
+    refuseProblems(problems);
     return values;
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const rest = error.problems.length - MAX_PROBLEMS_SHOWN;
     const shown = [...error.problems.slice(0, MAX_PROBLEMS_SHOWN), ...(rest > 0 ? [`and ${rest} more problems.`] : [])];
-    throw new UserError(...shown.map((problem) => `${path}: ${problem}`));
+    throw new UserError(shown.map((problem) => `${path}: ${problem}`));
   }
 }
 
-function readConfig(parsed: unknown, directory: string): Read<Config> {
+function readConfig(parsed: unknown, directory: string): ReadResult<Config> {
   if (!isMap(parsed))
     throw new UserError('This is not a map. Write one "key: value" a line, such as "cluster_name: dev".');
   // How a JSON file points an editor at the schema.
@@ -42,18 +43,18 @@ function readConfig(parsed: unknown, directory: string): Read<Config> {
     const { values, problems } = readFleet(file);
     return { values: { clusters: values }, problems };
   }
-  const { values, problems } = readCluster(file, (key) => key, [...FLEET_KEYS, 'service_catalog']);
+  const { values, problems } = readCluster(file, [...FLEET_KEYS, 'service_catalog']);
   return { values: { clusters: [values] }, problems };
 }
 
-function readCatalogFile(file: Record<string, unknown>, directory: string): Read<Config> {
+function readCatalogFile(file: Record<string, unknown>, directory: string): ReadResult<Config> {
   const stack = readFields(STACK_FIELDS, omit(file, ['service_catalog']));
-  const { values, problems } = readCatalog(file.service_catalog, { label: (key) => `service_catalog.${key}` });
+  const { values, problems } = readCatalog(file.service_catalog);
   // Not a name that a cluster's stack can have by default.
   const name = stack.values.stack_name ?? 'harness-cluster-orchestrator-catalog';
   const settings = { ...values, snapshot_directory: resolve(directory, values.snapshot_directory) };
   return {
     values: { clusters: [], catalog: { stack: { ...stack.values, id: name, stack_name: name }, settings } },
-    problems: [...stack.problems, ...problems],
+    problems: [...stack.problems, ...prefixed(['service_catalog'], problems)],
   };
 }

@@ -1,128 +1,96 @@
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
-import {
-  CfnResource,
-  Duration,
-  Fn,
-  RemovalPolicy,
-  SizeRoundingBehavior,
-  Stack,
-  Token,
-  Tokenization,
-} from 'aws-cdk-lib/core';
-import type { Construct, IConstruct } from 'constructs';
+import { Duration, RemovalPolicy, SizeRoundingBehavior, Stack, Token, Tokenization } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
 import { mapValues, pickBy } from 'es-toolkit';
-import { quote, refuseIfAny } from '../../core/errors';
+import { quote } from '../../core/errors';
 import { readNodePools } from '../../core/schema/node-pools';
-import { OPTIONS, type OptionKey, readOptions } from '../../core/schema/options';
+import { OPTIONS, readOptions } from '../../core/schema/options';
+import { type Problem, mapPaths, refuseProblems } from '../../core/schema/problems';
 import { readSavings } from '../../core/schema/savings';
-import { propName, withConfigKeys } from '../key-names';
+import { withConfigKeys } from '../key-names';
 import type { DeploymentSpec } from '../resources/deployment-spec';
+import { splitTagTargets } from '../resources/native-tags';
 import type { NodePool } from './node-pool';
 import type { ClusterOrchestratorProps } from './orchestrator';
+import { type ConvertedOption, optionPropPath, poolPropPath, savingsPropPath } from './prop-names';
 import type { SavingsSettings } from './savings';
 
 const isDeferred = (value: unknown): boolean => Token.isUnresolved(value);
 
-/** Turns props into the config file's keys, so that one schema reads both. Errors name the prop. */
+/** Converts props to the config file's keys, so that one schema validates both. Errors name the prop. */
 export function readProps(scope: Construct, props: ClusterOrchestratorProps): DeploymentSpec {
   const stack = Stack.of(scope);
   const clusterName = props.clusterName ?? props.cluster?.clusterRef.clusterName;
   const retains = (props.removalPolicy ?? RemovalPolicy.DESTROY) !== RemovalPolicy.DESTROY;
+  const { nativeTargets, subnetIds, securityGroupIds } = splitTagTargets(stack, props, { clusterName, retains });
 
-  // A native tag needs its key at synth. It would also go with this construct when the rest is retained,
-  // and a rollback would remove it although it was there before an adoption.
-  const mayBeNative = (props.nativeTags ?? true) && !isDeferred(clusterName) && !retains && !props.adoptOrchestratorId;
-  const nativeTargets = new Set<CfnResource>();
-  const idsToTag = <T extends IConstruct>(
-    items: T[] = [],
-    idOf: (item: T) => string,
-    more: string[] = [],
-  ): string[] => {
-    const ids = items.flatMap((item) => {
-      const resource = item.node.defaultChild;
-      const isNative = mayBeNative && CfnResource.isCfnResource(resource) && Stack.of(resource) === stack;
-      if (isNative) nativeTargets.add(resource);
-      return isNative ? [] : [idOf(item)];
-    });
-    if (!isDeferred(more)) return [...ids, ...more];
-    return ids.length > 0 ? Fn.split(',', `${ids.join()},${Fn.join(',', more)}`) : more;
-  };
-  const problems: string[] = [];
-  const days = (prop: 'tokenLifetime' | 'tokenRotation'): [string, number | undefined] => {
+  const conversionProblems: Problem[] = [];
+  const days = (prop: 'tokenLifetime' | 'tokenRotation'): number | undefined => {
     const duration = props[prop];
-    if (!duration?.isUnresolved() || duration.unitLabel() === 'days')
-      return [prop, duration?.toDays({ integral: false })];
-    problems.push(`${prop}: a token cannot be converted from ${duration.unitLabel()}. Use Duration.days().`);
-    return [prop, undefined];
+    if (!duration?.isUnresolved() || duration.unitLabel() === 'days') return duration?.toDays({ integral: false });
+    const message = `a token cannot be converted from ${duration.unitLabel()}. Use Duration.days().`;
+    conversionProblems.push({ path: [prop], message });
+    return undefined;
   };
 
-  const converted: Partial<Record<OptionKey, [prop: string, value: unknown]>> = {
-    cluster_name: ['cluster or clusterName', clusterName],
-    harness_api_key_secret: [
-      'harnessApiKeySecret',
-      props.harnessApiKeySecret && secretId(stack, props.harnessApiKeySecret),
-    ],
-    harness_api_key_kms_key_arn: [
-      'harnessApiKeySecret.encryptionKey',
-      props.harnessApiKeySecret?.encryptionKey?.keyArn,
-    ],
-    cluster_oidc_arn: ['oidcProvider', props.oidcProvider?.oidcProviderRef.oidcProviderArn],
-    cluster_subnet_ids: ['subnetIds', idsToTag(props.subnets, (subnet) => subnet.subnetId, props.subnetIds)],
-    cluster_security_group_ids: [
-      'securityGroupIds',
-      idsToTag(props.securityGroups, (group) => group.securityGroupId, props.securityGroupIds),
-    ],
-    cluster_amis: ['amiIds', props.amiIds],
-    node_role_policies: ['nodeRolePolicies', props.nodeRolePolicies?.map((policy) => policy.managedPolicyArn)],
-    existing_node_role_arn: ['existingNodeRole', props.existingNodeRole?.roleArn],
-    node_kms_key_arn: ['nodeKmsKey', props.nodeKmsKey?.keyArn],
-    permissions_boundary: ['permissionsBoundary', props.permissionsBoundary?.managedPolicyArn],
+  const converted: Record<ConvertedOption, unknown> = {
+    cluster_name: clusterName,
+    harness_api_key_secret: props.harnessApiKeySecret && secretId(stack, props.harnessApiKeySecret),
+    harness_api_key_kms_key_arn: props.harnessApiKeySecret?.encryptionKey?.keyArn,
+    cluster_oidc_arn: props.oidcProvider?.oidcProviderRef.oidcProviderArn,
+    cluster_subnet_ids: subnetIds,
+    cluster_security_group_ids: securityGroupIds,
+    cluster_amis: props.amiIds,
+    node_role_policies: props.nodeRolePolicies?.map((policy) => policy.managedPolicyArn),
+    existing_node_role_arn: props.existingNodeRole?.roleArn,
+    node_kms_key_arn: props.nodeKmsKey?.keyArn,
+    permissions_boundary: props.permissionsBoundary?.managedPolicyArn,
     token_lifetime_days: days('tokenLifetime'),
     token_rotation_days: days('tokenRotation'),
-    token_kms_key_arn: ['tokenKmsKey', props.tokenKmsKey?.keyArn],
-    alarm_topic_arn: ['alarmTopic', props.alarmTopic?.topicArn],
-    log_retention_days: ['logRetention', props.logRetention],
-    function_subnet_ids: ['functionSubnets', props.functionSubnets?.map((subnet) => subnet.subnetId)],
-    function_security_group_ids: [
-      'functionSecurityGroups',
-      props.functionSecurityGroups?.map((group) => group.securityGroupId),
-    ],
+    token_kms_key_arn: props.tokenKmsKey?.keyArn,
+    alarm_topic_arn: props.alarmTopic?.topicArn,
+    log_retention_days: props.logRetention,
+    function_subnet_ids: props.functionSubnets?.map((subnet) => subnet.subnetId),
+    function_security_group_ids: props.functionSecurityGroups?.map((group) => group.securityGroupId),
   };
-  const given = {
-    ...pickBy(toKeys(props), (_, key) => key in OPTIONS),
-    ...mapValues(converted, (entry) => entry?.[1]),
-  };
-  const options = readOptions(given, { isDeferred, label: (key) => converted[key as OptionKey]?.[0] ?? propName(key) });
-  const savings = readSavings(savingsKeys(props.savings ?? {}), {
-    isDeferred,
-    label: (key) => `savings.${propName(key)}`,
-  });
-  const pools = readNodePools(props.nodePools?.map(poolKeys), { isDeferred, label: propName });
-
-  const poolLabel = (label: string): string => propName(label.replace(/\.kms_key_arn$/, '.kms_key'));
-  problems.push(
-    ...options.problems,
-    ...savings.problems,
-    ...pools.problems.map((problem) => problem.replace(/^[^:]+/, poolLabel)),
-  );
-  const named = props.cluster?.clusterRef.clusterName ?? clusterName;
-  if (named !== clusterName && !isDeferred(named) && !isDeferred(clusterName))
-    problems.push(`cluster, clusterName: they name ${quote(named)} and ${quote(clusterName)}. Keep one.`);
-  if (props.savings?.nodesNeverExpire && props.savings.nodeExpiry)
-    problems.push('savings.nodeExpiry, savings.nodesNeverExpire: both are set. Keep one.');
-  if (props.removalPolicy === RemovalPolicy.SNAPSHOT)
-    problems.push('removalPolicy: nothing here takes a snapshot. Use DESTROY or RETAIN.');
-  refuseIfAny(problems);
+  const options = readOptions({ ...pickBy(toKeys(props), (_, key) => key in OPTIONS), ...converted }, { isDeferred });
+  const savings = readSavings(savingsKeys(props.savings ?? {}), { isDeferred });
+  const pools = readNodePools(props.nodePools?.map(poolKeys), { isDeferred });
+  refuseProblems([
+    ...conversionProblems,
+    ...mapPaths(options.problems, optionPropPath),
+    ...mapPaths(savings.problems, savingsPropPath),
+    ...mapPaths(pools.problems, poolPropPath),
+    ...constructOnlyProblems(props, clusterName),
+  ]);
   return {
     options: options.values,
     savings: savings.values,
     nodePools: pools.values,
     tags: props.tags,
     retains,
-    nativeTargets: [...nativeTargets],
-    // By reference: depending on the whole cluster construct would make a cycle with manifests added to it.
+    nativeTargets,
+    // Wait for the cluster through a reference. Depending on the whole cluster construct would create a cycle with
+    // any manifest that is added to the cluster and uses this construct's outputs.
     after: props.cluster && props.clusterName ? [props.cluster.clusterRef.clusterName] : undefined,
   };
+}
+
+/** Checks the props that have no config key, and that the shared schema therefore never sees. */
+function constructOnlyProblems(props: ClusterOrchestratorProps, clusterName?: string): Problem[] {
+  const problems: Problem[] = [];
+  const named = props.cluster?.clusterRef.clusterName ?? clusterName;
+  if (named !== clusterName && !isDeferred(named) && !isDeferred(clusterName)) {
+    const message = `they name ${quote(named)} and ${quote(clusterName)}. Keep one.`;
+    problems.push({ path: ['cluster'], otherPaths: [['clusterName']], message });
+  }
+  if (props.savings?.nodesNeverExpire && props.savings.nodeExpiry) {
+    const message = 'both are set. Keep one.';
+    problems.push({ path: ['savings', 'nodeExpiry'], otherPaths: [['savings', 'nodesNeverExpire']], message });
+  }
+  if (props.removalPolicy === RemovalPolicy.SNAPSHOT)
+    problems.push({ path: ['removalPolicy'], message: 'nothing here takes a snapshot. Use DESTROY or RETAIN.' });
+  return problems;
 }
 
 /** A partial ARN is ambiguous for some names, so a secret of this account and region goes by its name. */

@@ -3,7 +3,6 @@ import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Aws, type CfnResource, Tags, Token } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
 import { tokenSecretName } from '../../core/contract/names';
-import { DISCOVERY_VALUE, NATIVE, discoveryTagKey, ownershipTagKey } from '../../core/contract/ownership';
 import { RECORD_FORMAT } from '../../core/contract/record';
 import { type ChartWiring, helmInstallCommand } from '../../core/kubernetes/helm';
 import { Controller } from './controller';
@@ -13,6 +12,7 @@ import { acknowledge } from './iam';
 import { Inputs, choose, onlyIf } from './inputs';
 import { addGuard, retain } from './lifecycle';
 import { Maintenance, statusCommand } from './maintenance';
+import { addNativeTags } from './native-tags';
 import { Nodes } from './nodes';
 import type { OutputValues } from './outputs';
 import type { PreflightResource } from './preflight';
@@ -56,7 +56,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     }),
   );
 
-  if (nativeTargets.length > 0) preflight.node.addDependency(addNativeTags(handler, clusterName, nativeTargets));
+  addNativeTags(handler, preflight, clusterName, nativeTargets);
   const PinnedAmi = preflight.attribute('PinnedAmi');
   const tags = handler.resource('Tags', 'tags', {
     TokenSecretArn,
@@ -160,13 +160,4 @@ function addTokenSecret(scope: Construct, inputs: Inputs): CfnSecret {
     );
   }
   return secret;
-}
-
-/** Gives the resource that mends what CloudFormation takes back. It must exist before anything of ours can fail. */
-function addNativeTags(handler: HandlerFunction, clusterName: string, targets: CfnResource[]): CfnResource {
-  for (const target of targets) {
-    Tags.of(target).add(discoveryTagKey(clusterName), DISCOVERY_VALUE);
-    Tags.of(target).add(ownershipTagKey(clusterName, NATIVE), NATIVE);
-  }
-  return handler.resource('TagKeeper', 'tagKeeper', { Targets: targets.map(({ logicalId }) => logicalId) });
 }

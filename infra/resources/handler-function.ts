@@ -37,6 +37,11 @@ export class Custom<K extends ResourceKind> extends CfnResource {
   attribute(name: AttributeOf<K>): string {
     return Token.asString(this.getAtt(name));
   }
+
+  /** The options that the template passes to this resource. */
+  get optionsProperty(): unknown {
+    return this.cfnProperties.Options;
+  }
 }
 
 /** The one function, with its role and log group. */

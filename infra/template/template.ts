@@ -5,7 +5,7 @@ import { type Fields, flag, list, withDefault } from '../../core/schema/fields';
 import { MAX_POOLS, POOL_NAME } from '../../core/schema/node-pools';
 import { OPTION_GROUPS, type OptionKey, type Options } from '../../core/schema/options';
 import { SAVINGS, type Savings } from '../../core/schema/savings';
-import { createResources } from '../resources/create-resources';
+import { type Resources, createResources } from '../resources/create-resources';
 import { type OutputValues, addOutputs } from '../resources/outputs';
 import { Parameters } from './parameters';
 
@@ -38,7 +38,7 @@ const FALSE_ALARMS = {
 };
 
 /** Fills a stack with one deployment whose options are parameters, except those in `fixed`. It needs no assets. */
-export function fillTemplate(stack: Stack, fixed: Partial<Options> = {}): void {
+export function fillTemplate(stack: Stack, fixed: Partial<Options> = {}): Resources {
   stack.templateOptions.description =
     'What Harness Cluster Orchestrator needs on one EKS cluster. Not a Harness product.';
   const parameters = new Parameters(stack);
@@ -50,7 +50,7 @@ export function fillTemplate(stack: Stack, fixed: Partial<Options> = {}): void {
   const extras = parameters.addGroup('Node pools and exports', TEMPLATE_FIELDS);
 
   // Flags and numbers are text tokens here. The parts read them through `Inputs`, which allows for that.
-  const { outputs } = createResources(new Construct(stack, 'Orchestrator'), {
+  const resources = createResources(new Construct(stack, 'Orchestrator'), {
     options: { ...open, ...fixed } as Options,
     savings: savings as unknown as Savings,
     nodePools: {},
@@ -59,6 +59,7 @@ export function fillTemplate(stack: Stack, fixed: Partial<Options> = {}): void {
       nodePoolNames: Fn.join(',', extras.node_pools as string[]),
     },
   });
+  const { outputs } = resources;
   addOutputs(stack, outputs);
   for (const [rule, reason] of Object.entries(FALSE_ALARMS)) {
     Validations.of(stack).acknowledge({ id: `CloudFormation-Validate::${rule}`, reason });
@@ -74,4 +75,5 @@ export function fillTemplate(stack: Stack, fixed: Partial<Options> = {}): void {
       exportName: `${Aws.STACK_NAME}-${name}`,
     });
   }
+  return resources;
 }
