@@ -34,6 +34,18 @@ describe('how a file was saved changes nothing', () => {
 });
 
 describe('values', () => {
+  test.each<[string, string[]]>([
+    ['off', []],
+    ['false', []],
+    ['[on, no, 1]', ['1', 'no', 'on']],
+    ['[off]', ['off']],
+    ['[{ name: no }]', ['no']],
+  ])('node_pools: %s means the pools %j, for one cluster as in a fleet', async (typed, names) => {
+    const single = `${REQUIRED}node_pools: ${typed}`;
+    for (const text of [single, `clusters:\n  dev:\n${single.replace(/^/gm, '    ')}`])
+      expect(Object.keys((await clustersOf(text))[0].spec.nodePools).sort()).toEqual(names);
+  });
+
   test.each([
     ['subnet-11111111', ['subnet-11111111']],
     ['subnet-11111111, subnet-22222222,', ['subnet-11111111', 'subnet-22222222']],

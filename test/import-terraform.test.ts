@@ -5,11 +5,12 @@ import { MAX_STATE_BYTES, importTerraform } from '../cli/terraform/import-terraf
 import { UserError } from '../core/errors';
 import { helmInstallCommand } from '../core/kubernetes/helm';
 import { readOptions } from '../core/schema/options';
+import { formatProblem } from '../core/schema/problems';
 import { type InstallOptions, OLD_TOKEN, resource, stateDocument, terraformState } from './support/terraform-state';
 
 const run = (text: string, apiKeySecret = 'harness/api-key') => importTerraform(text, { apiKeySecret });
 const imported = (...installs: InstallOptions[]) => run(terraformState(...installs));
-const problemsOf = (config) => readOptions(omit(config, 'account', 'region')).problems;
+const problemsOf = (config) => readOptions(omit(config, 'account', 'region')).problems.map(formatProblem);
 const omit = (map, ...keys) => Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)));
 const stepsOf = (output: string) => output.split(/^# \d+\. /m).slice(1);
 const linesOf = (output: string, start: string) =>

@@ -1,10 +1,10 @@
 import { CfnParameter, Stack, Token } from 'aws-cdk-lib';
 import { readFileSync } from 'node:fs';
 import { parse, stringify } from 'yaml';
-import { UserError } from '../core/errors';
 import { EXTERNAL_SECRET_DEFAULTS, externalSecretManifest } from '../core/kubernetes/external-secret';
 import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
 import { poolsByName, readNodePools } from '../core/schema/node-pools';
+import { formatProblem, prefixed } from '../core/schema/problems';
 
 const KEY = 'arn:aws:kms:us-west-2:123456789012:key/pool';
 const DEFAULT_KEY = 'arn:aws:kms:us-west-2:123456789012:key/default';
@@ -30,6 +30,7 @@ function manifests(given, wiring = {}, reading = {}): any[] {
   expect(problems).toEqual([]);
   return nodePoolManifests(values, { ...WIRING, ...wiring });
 }
+const linesOf = ({ problems }, path = ['node_pools']) => prefixed(path, problems).map(formatProblem);
 const allowed = (nodePool) =>
   Object.fromEntries(nodePool.spec.template.spec.requirements.map(({ key, values }) => [key, values]));
 const disks = (nodeClass) => nodeClass.spec.blockDeviceMappings.map((d) => `${d.deviceName} ${d.ebs.volumeSize}`);
@@ -47,7 +48,7 @@ describe('poolsByName', () => {
       { a: null, b: '', c: true, d: 'true', e: false, f: 'False' },
       { a: {}, b: {}, c: {}, d: {}, e: false, f: false },
     ],
-  ])('reads %j', (given, expected) => expect(poolsByName(given)).toEqual(expected));
+  ])('reads %j', (given, expected) => expect(poolsByName(given)).toEqual({ values: expected, problems: [] }));
 
   test.each([
     ['false', 'node_pools: "false" is not a pool.'],
@@ -55,8 +56,7 @@ describe('poolsByName', () => {
     [{ web: ['m7g'] }, 'node_pools.web: ["m7g"] is not valid.'],
     [[{ name: 'a' }, { name: 'a' }], 'node_pools[1]: the pool "a" is described twice.'],
   ])('refuses %j', (given, problem) => {
-    expect(() => poolsByName(given)).toThrow(UserError);
-    expect(() => poolsByName(given)).toThrow(problem);
+    expect(linesOf(poolsByName(given))).toEqual([expect.stringContaining(problem)]);
   });
 });
 
@@ -70,7 +70,7 @@ describe('readNodePools', () => {
 
   test('reports every problem at once, by path', () => {
     const given = { gpu: { disk_size: 'big', taints: ['a', 'b:Never'] }, Web: null, old: 3 };
-    const { problems } = readNodePools(given, { label: (key) => `clusters.dev.${key}` });
+    const problems = linesOf(readNodePools(given), ['clusters', 'dev', 'node_pools']);
     expect(problems.map((problem) => problem.split(': ')[0])).toEqual([
       'clusters.dev.node_pools.old',
       'clusters.dev.node_pools.gpu.taints[0]',
@@ -107,13 +107,13 @@ describe('readNodePools', () => {
     [{ raw_node_class: loop }, '.raw_node_class.*: this cannot be written as JSON.'],
     [{ raw_node_class: { userData: 'é'.repeat(3000) } }, ': 6106 bytes as JSON is past the limit of 6000.'],
   ])('refuses bad details %#', (details, problem) => {
-    expect(readNodePools({ p: details }).problems).toEqual([expect.stringContaining(`node_pools.p${problem}`)]);
+    expect(linesOf(readNodePools({ p: details }))).toEqual([expect.stringContaining(`node_pools.p${problem}`)]);
   });
 
   test('limits names to 63 characters and pools to 20', () => {
     const names = Array.from({ length: 20 }, (_, index) => `p${index}`.padEnd(63, 'x'));
     expect(readNodePools(names).problems).toEqual([]);
-    expect(readNodePools([...names, 'more']).problems).toEqual([
+    expect(linesOf(readNodePools([...names, 'more']))).toEqual([
       'node_pools: 21 pools is past the limit of 20. Declare fewer.',
     ]);
     expect(readNodePools(['x'.repeat(64), 'a-', 'a_b']).problems).toHaveLength(3);
@@ -230,7 +230,7 @@ describe('nodePoolManifests', () => {
     expect(nodePool.spec.template.metadata.labels).toEqual({ a: { Ref: 'Word' } });
     expect(nodePool.spec.template.spec.taints).toEqual([{ key: 'a', value: { Ref: 'Word' }, effect: 'NoSchedule' }]);
     expect(
-      readNodePools([word, { name: 'a', ami_family: word }, { name: 'b', taints: word }], reading).problems,
+      linesOf(readNodePools([word, { name: 'a', ami_family: word }, { name: 'b', taints: word }], reading)),
     ).toEqual([
       "node_pools: a pool's name must be known at synth. Use a literal name.",
       'node_pools.a.ami_family: this must be known at synth. Use a literal family.',

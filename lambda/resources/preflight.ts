@@ -3,10 +3,10 @@ import { preflight } from '../../core/checks/preflight/preflight';
 import { allInputs } from '../../core/contract/input-digests';
 import { METRICS, orchestratorName } from '../../core/contract/names';
 import { type PreflightState, decodePreflightState, encodePreflightState } from '../../core/contract/preflight-state';
-import { refuseIfAny } from '../../core/errors';
 import { publishMetrics } from '../../core/runtime/metrics';
 import { DERIVED } from '../../core/schema/derived';
 import { type Options, readOptions } from '../../core/schema/options';
+import { prefixed, refuseProblems } from '../../core/schema/problems';
 import { readSavings } from '../../core/schema/savings';
 import type { Resource, Result } from '../cloudformation/resource';
 
@@ -21,7 +21,7 @@ export const resource: Resource<'preflight'> = {
     if (settled?.allInputs === inputs && problems.length + savings.problems.length === 0)
       return resultOf(settled, options);
 
-    refuseIfAny([...problems, ...savings.problems]);
+    refuseProblems([...problems, ...prefixed(['savings'], savings.problems)]);
     const old = oldProperties && readOptions(oldProperties.Options).values;
     const deployment = { clusterName: options.cluster_name, stackId, tokenSecretArn: properties.TokenSecretArn };
     const found = await preflight(session, { deployment, options, old, settled });

@@ -1,14 +1,8 @@
 import { readSecret } from '../../aws/secrets';
 import { UserError } from '../../errors';
 import type { Session } from '../../runtime/session';
+import { keysIn } from '../../secrets';
 import { Harness } from './client';
-
-const KEY = /\b[ps]at(?:\.[^\s"'\\.,]+){2,3}/g;
-
-/** The Harness keys in a text, whether it is bare or the JSON that the console saves. */
-export function keysIn(text: string): string[] {
-  return [...new Set(text.match(KEY))];
-}
 
 /** Reads the deploying key. Only text shaped like a Harness key is ever sent, so no other secret can be. */
 export async function connect(session: Session, accountId?: string): Promise<Harness> {

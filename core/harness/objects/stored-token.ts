@@ -3,7 +3,7 @@ import { UserError } from '../../errors';
 import { RETRY_BUDGET_MS } from '../../runtime/deadline';
 import type { Session } from '../../runtime/session';
 import type { Harness } from '../api/client';
-import { keysIn } from '../api/connect';
+import { keysIn } from '../../secrets';
 import { HarnessError, failedWith } from '../api/errors';
 import { listOrchestrators } from '../api/orchestrators';
 import { type Token, Tokens, daysLeft, isForVersion, isIssuedByUs, newTokenId } from '../api/tokens';
