@@ -8,13 +8,14 @@ import { EXIT } from './exit-codes';
 // The SDK is bundled, so its notice about future Node versions is not the user's to act on.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
-// A reader that has gone, such as `head` or a missing `helm`, has said so itself.
+// EPIPE is not reported. It means that the next command in the pipeline has exited, as `head` does, or that the shell
+// has already reported it missing.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') console.error(`The output cannot be written: ${error.message}`);
   process.exit(EXIT.unknown);
 });
 
-// Each command is loaded when it runs: only `app` needs CDK, and it needs no SDK.
+// Each command is imported only when it runs, because only `app` needs CDK, and `app` does not need the AWS SDK.
 const program = new Command('harness-orchestrator')
   .description('Deploys, installs and checks what Harness Cluster Orchestrator needs on EKS.')
   .version(packageVersion())

@@ -4,14 +4,14 @@ import { nodePoolParameterName } from '../core/contract/names';
 import { discoveryTagKey } from '../core/contract/ownership';
 import { splitList } from '../core/contract/record';
 import { UserError } from '../core/errors';
-import { type ExternalSecretWiring, externalSecretManifest } from '../core/kubernetes/external-secret';
+import { type ExternalSecretInputs, externalSecretManifest } from '../core/kubernetes/external-secret';
 import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
 import { type NodePools, readNodePools } from '../core/schema/node-pools';
 import { prefixed, refuseProblems } from '../core/schema/problems';
 import { loadConfig } from '../infra/config/load';
-import { type AwsFlags, type Found, accountOf, findDeployment } from './session';
+import { type AwsFlags, type FoundDeployment, accountOf, findDeployment } from './session';
 
-export interface ManifestFlags extends AwsFlags, Pick<ExternalSecretWiring, 'secretKey' | 'storeName' | 'storeKind'> {
+export interface ManifestFlags extends AwsFlags, Pick<ExternalSecretInputs, 'secretKey' | 'storeName' | 'storeKind'> {
   readonly cluster: string;
   readonly config?: string;
   readonly only?: 'external-secret' | 'node-pools';
@@ -23,12 +23,12 @@ export async function printManifests(flags: ManifestFlags): Promise<void> {
   const manifests = flags.only === 'node-pools' ? [] : [externalSecretManifest({ ...flags, ...record })];
   if (flags.only !== 'external-secret') {
     const pools = flags.config ? await poolsInFile(flags.config, found) : await deployedPools(found);
-    const wiring = { ...record, amiType: record.amiType || undefined, kmsKeyArn: record.nodeKmsKeyArn || undefined };
-    manifests.push(...nodePoolManifests(pools, { ...wiring, discoveryTagKey: discoveryTagKey(record.clusterName) }));
+    const inputs = { ...record, amiType: record.amiType || undefined, kmsKeyArn: record.nodeKmsKeyArn || undefined };
+    manifests.push(...nodePoolManifests(pools, { ...inputs, discoveryTagKey: discoveryTagKey(record.clusterName) }));
   }
   if (manifests.length === 0)
     throw new UserError(`Cluster ${record.clusterName} declares no node pools. Add node_pools and deploy.`);
-  // Kubernetes reads YAML 1.1, where a bare "yes" or "on" is not text.
+  // Kubernetes reads YAML 1.1, in which strings such as "yes" and "on" must be quoted.
   process.stdout.write(
     manifests
       .map((manifest) => stringify(manifest, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }))
@@ -36,8 +36,11 @@ export async function printManifests(flags: ManifestFlags): Promise<void> {
   );
 }
 
-/** The stand-alone template names its pools but stores no details, so those get the defaults. */
-async function deployedPools({ session, record }: Found): Promise<NodePools> {
+/**
+ * Reads the pools from SSM. The stand-alone template stores only its pools' names, so those pools get the default
+ * settings.
+ */
+async function deployedPools({ session, record }: FoundDeployment): Promise<NodePools> {
   const stored = await Promise.all(
     splitList(record.nodePools).map(async (name) => {
       const details = await readParameter(session, nodePoolParameterName(record.clusterName, name));
@@ -49,7 +52,7 @@ async function deployedPools({ session, record }: Found): Promise<NodePools> {
   return values;
 }
 
-async function poolsInFile(path: string, { record }: Found): Promise<NodePools> {
+async function poolsInFile(path: string, { record }: FoundDeployment): Promise<NodePools> {
   const account = accountOf(record);
   const match = (await loadConfig(path)).clusters.find(
     ({ stack, spec }) =>

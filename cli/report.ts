@@ -1,6 +1,6 @@
 import type { Finding } from '../core/checks/findings';
 import { inspect } from '../core/checks/inspect';
-import { type Found, accountOf, withHarness } from './session';
+import { type FoundDeployment, accountOf, withHarness } from './session';
 
 /** What `status` says of one cluster. */
 export interface Report {
@@ -12,12 +12,12 @@ export interface Report {
   readonly findings: Finding[];
 }
 
-/** Known drift comes first, since it calls for action whatever else could not be checked. */
+/** Drift outranks unknown, because it calls for action even if some other check could not run. */
 export function worstOf(states: Report['state'][]): Report['state'] {
   return (['drifted', 'unknown'] as const).find((state) => states.includes(state)) ?? 'healthy';
 }
 
-export async function reportOn(found: Found, pace?: () => Promise<void>): Promise<Report> {
+export async function reportOn(found: FoundDeployment, pace?: () => Promise<void>): Promise<Report> {
   const { record } = found;
   const { findings } = await inspect({ ...(await withHarness(found)), pace }, record);
   const states = { ok: 'healthy', drifted: 'drifted', unchecked: 'unknown' } as const;

@@ -13,9 +13,12 @@ import { refuseProblems } from '../core/schema/problems';
 import { readFields } from '../core/schema/read-fields';
 
 const send = sender('lambda', LambdaClient);
-const ALLOWED_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const ignore = (): void => undefined;
-/** `--profile` beats keys in the environment, as in the AWS CLI. The SDK agrees, but would warn at length. */
+/**
+ * Silences the SDK. As in the AWS CLI, `--profile` takes precedence over access keys in the environment, but the SDK
+ * prints a long warning when it finds both.
+ */
 const QUIET = { logger: { debug: ignore, info: ignore, warn: ignore, error: ignore } };
 
 export interface AwsFlags {
@@ -23,17 +26,17 @@ export interface AwsFlags {
   readonly region?: string;
 }
 
-export interface Found {
+export interface FoundDeployment {
   readonly session: Session;
   readonly record: DeploymentRecord;
 }
 
 /** Finds a deployment from its cluster's name alone, whichever stack holds it. */
-export async function findDeployment(cluster: string, flags: AwsFlags): Promise<Found> {
+export async function findDeployment(cluster: string, flags: AwsFlags): Promise<FoundDeployment> {
   const { values, problems } = readFields({ '--cluster': OPTIONS.cluster_name }, { '--cluster': cluster });
   refuseProblems(problems);
   const session: Session = {
-    deadline: new Deadline(ALLOWED_MS),
+    deadline: new Deadline(TIMEOUT_MS),
     log: new Log(ignore),
     route: (host) => routeThrough(getProxyForUrl(`https://${host}`), [])(host),
     aws: { profile: flags.profile, region: await regionOf(flags), ...(flags.profile && QUIET) },
@@ -47,8 +50,11 @@ export function accountOf(record: DeploymentRecord): string | undefined {
   return record.stackId.split(':')[4];
 }
 
-/** Takes the key's secret and the endpoint from the function, so that editing the record cannot redirect the key. */
-export async function withHarness({ session, record }: Found): Promise<Session> {
+/**
+ * Adds the Harness settings to the session. The API key's secret and the endpoint come from the Lambda function's
+ * environment, so that someone who can edit the SSM record cannot send the key elsewhere.
+ */
+export async function withHarness({ session, record }: FoundDeployment): Promise<Session> {
   const configuration = await send(session, new GetFunctionConfigurationCommand({ FunctionName: record.functionName }));
   return { ...session, ...harnessSettings(configuration.Environment?.Variables ?? {}) };
 }

@@ -5,11 +5,14 @@ import { UserError } from '../core/errors';
 import type { ClusterConfig } from '../infra/config/cluster';
 import { loadConfig } from '../infra/config/load';
 import { type Report, reportOn } from './report';
-import { type Found, accountOf, findDeployment } from './session';
+import { type FoundDeployment, accountOf, findDeployment } from './session';
 
-/** Under Harness's 400 a minute for a key, leaving some for deploys that share it. */
-const HARNESS_CALLS = { limit: 50, interval: 10_000, strict: true };
-const CLUSTERS_AT_ONCE = 8;
+/**
+ * Harness allows 400 calls a minute for each API key. This stays below that, to leave room for deploys that use the
+ * same key.
+ */
+const HARNESS_RATE_LIMIT = { limit: 50, interval: 10_000, strict: true };
+const MAX_CONCURRENT_CLUSTERS = 8;
 
 export interface FleetFlags {
   readonly profile?: string[];
@@ -20,16 +23,16 @@ export interface FleetFlags {
 
 /** Checks each cluster of a config file. One that cannot be checked is reported, and does not stop the rest. */
 export async function checkFleet(path: string, flags: FleetFlags): Promise<Report[]> {
-  const isAsked = ({ stack, spec }: ClusterConfig): boolean =>
+  const isSelected = ({ stack, spec }: ClusterConfig): boolean =>
     [undefined, stack.id, spec.options.cluster_name].includes(flags.cluster) &&
     [undefined, stack.account].includes(flags.account);
-  const clusters = (await loadConfig(path)).clusters.filter(isAsked);
+  const clusters = (await loadConfig(path)).clusters.filter(isSelected);
   if (clusters.length === 0) {
     const asked = [flags.cluster, flags.account && `with account ${flags.account}`].filter(Boolean);
     throw new UserError(`${path} has no ${['cluster', ...asked].join(' ')}.`);
   }
-  const pace = pThrottle(HARNESS_CALLS)(async () => undefined);
-  const limit = pLimit(CLUSTERS_AT_ONCE);
+  const pace = pThrottle(HARNESS_RATE_LIMIT)(async () => undefined);
+  const limit = pLimit(MAX_CONCURRENT_CLUSTERS);
   let done = 0;
   return limit.map(clusters, async (config) => {
     const { id: label, account, region = flags.region } = config.stack;
@@ -37,7 +40,7 @@ export async function checkFleet(path: string, flags: FleetFlags): Promise<Repor
     const report = await locate(cluster, account, region, flags.profile)
       .then((found) => reportOn(found, pace))
       .catch((error: unknown): Report => {
-        if (!(error instanceof UserError) || isSignedOut(error)) {
+        if (!(error instanceof UserError) || hasInvalidCredentials(error)) {
           limit.clearQueue();
           throw error;
         }
@@ -49,18 +52,24 @@ export async function checkFleet(path: string, flags: FleetFlags): Promise<Repor
   });
 }
 
-/** A region that the account has not enabled also calls good credentials unrecognised, and concerns only its clusters. */
-function isSignedOut(error: UserError): boolean {
+/**
+ * Whether the error would affect every cluster. UnrecognizedClient is excluded: AWS also returns it for valid
+ * credentials in a region that the account has not enabled, which affects only that region's clusters.
+ */
+function hasInvalidCredentials(error: UserError): boolean {
   return error instanceof AwsError && error.kind === 'credentials' && !error.code.startsWith('UnrecognizedClient');
 }
 
-/** Finds the deployment with the first profile that reaches it. Its record names its account, so no profile needs to. */
+/**
+ * Tries each profile until one finds the deployment in the expected account. The SSM record gives the account, so there
+ * is no need to look up each profile's account.
+ */
 async function locate(
   cluster: string,
   account: string | undefined,
   region: string | undefined,
   profiles: (string | undefined)[] = [undefined],
-): Promise<Found> {
+): Promise<FoundDeployment> {
   const failures: UserError[] = [];
   for (const profile of profiles) {
     try {
@@ -70,7 +79,7 @@ async function locate(
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       if (error instanceof AwsError && profile !== undefined) error.message = `Profile ${profile}: ${error.message}`;
-      if (isSignedOut(error)) throw error;
+      if (hasInvalidCredentials(error)) throw error;
       failures.push(error);
     }
   }

@@ -10,7 +10,7 @@ export interface StatusFlags extends FleetFlags {
   readonly json?: boolean;
 }
 
-/** Prints the report, and gives the exit code. */
+/** Prints the report, and returns the exit code. */
 export async function printStatus(flags: StatusFlags): Promise<number> {
   const print = (data: object, table: string): boolean =>
     process.stdout.write(flags.json ? `${JSON.stringify(data, null, 2)}\n` : table);

@@ -7,7 +7,10 @@ import { type Config, loadConfig } from './config/load';
 import { createResources } from './resources/create-resources';
 import { addOutputs } from './resources/outputs';
 
-/** The CDK app: the stacks of the file in the `config` context value, or else the parameterised stack. */
+/**
+ * Builds the CDK app. It holds the stacks of the file named by the `config` context value. Without that value, it holds
+ * the stand-alone stack, which takes parameters.
+ */
 export async function buildApp(props?: AppProps): Promise<App> {
   const app = new App(props);
   const file: unknown = app.node.tryGetContext('config');

@@ -52,10 +52,10 @@ export class ClusterOrchestrator extends Construct {
     const spec = this.read(props);
     const { options } = spec;
     const resources = createResources(this, spec);
-    const { outputs, wiring } = resources;
+    const { outputs, chartInputs } = resources;
     if (props.stackOutputs ?? true) addOutputs(this, outputs);
 
-    // The function needs its way out until the last delete.
+    // The function needs its route to the internet until the last custom resource has been deleted.
     resources.function.node.addDependency(
       ...(props.functionSubnets ?? []).map((subnet) => subnet.internetConnectivityEstablished),
     );
@@ -63,18 +63,18 @@ export class ClusterOrchestrator extends Construct {
 
     this.controllerRole = resources.controllerRole;
     this.nodeRole = resources.nodeRole ?? props.existingNodeRole!;
-    this.instanceProfileName = wiring.instanceProfile;
+    this.instanceProfileName = chartInputs.instanceProfile;
     this.amiIds = outputs.EksClusterAmis === '' ? [] : Fn.split(',', outputs.EksClusterAmis);
-    this.orchestratorId = wiring.orchestratorId;
+    this.orchestratorId = chartInputs.orchestratorId;
     this.tokenKmsKey = props.tokenKmsKey;
     this.tokenSecret = secretsmanager.Secret.fromSecretAttributes(this, 'TokenSecret', {
       secretCompleteArn: outputs.HarnessCcmTokenSecretArn,
       encryptionKey: props.tokenKmsKey,
     });
-    this.helmValues = helmValues(wiring);
+    this.helmValues = helmValues(chartInputs);
     this.helmInstallCommand = outputs.HelmInstallCommand;
     this.nodePoolManifests = nodePoolManifests(spec.nodePools, {
-      ...wiring,
+      ...chartInputs,
       discoveryTagKey: derived('DiscoveryTagKey', options, resources.preflight),
       amiType: options.ami_type,
       kmsKeyArn: options.node_kms_key_arn,
@@ -84,7 +84,8 @@ export class ClusterOrchestrator extends Construct {
   /** Lets `grantee` read the token, for example the role of External Secrets. */
   grantReadToken(grantee: iam.IGrantable): iam.Grant {
     if (this.tokenKmsKey) {
-      // On the principal: the key's own policy may be in a stack that this one depends on.
+      // Grant on the principal only. The key's policy may be in a stack that this one depends on, so changing it could
+      // create a cycle.
       const conditions = { StringEquals: { 'kms:ViaService': `secretsmanager.${Aws.REGION}.amazonaws.com` } };
       iam.Grant.addToPrincipal({
         grantee,
@@ -108,7 +109,10 @@ export class ClusterOrchestrator extends Construct {
   }
 }
 
-/** Both EKS modules make the provider on first use, which may be after this construct, so it is looked for at synth. */
+/**
+ * Makes the preflight wait for the cluster's IAM OIDC provider. Both of CDK's EKS modules create the provider on first
+ * use, which may be after this construct is created, so an aspect looks for it at synth.
+ */
 function waitForOidcProvider(preflight: CfnResource, cluster: IConstruct): void {
   const isProvider = (child: IConstruct): child is CfnResource =>
     CfnResource.isCfnResource(child) &&

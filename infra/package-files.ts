@@ -9,7 +9,7 @@ function findPackageRoot(folder: string): string {
 
 const ROOT = findPackageRoot(__dirname);
 
-/** The function's bundle, built with the package so that a user's synth needs no bundler. */
+/** The Lambda function's bundle. It is built with the package, so that a user's synth needs no bundler. */
 export const FUNCTION_DIRECTORY = join(ROOT, 'dist', 'function');
 
 export function functionCode(): string {

@@ -9,7 +9,7 @@ import { bundleAll } from './bundle';
 import { thirdPartyNotices } from './notices';
 
 function standaloneTemplate(): object {
-  // The tests validate the result; every install builds, and should not wait for that.
+  // Skip CDK's template validation. The tests validate the template, and every install from Git runs this build.
   process.env.CDK_VALIDATION = 'false';
   const outdir = mkdtempSync(join(tmpdir(), 'template-'));
   try {

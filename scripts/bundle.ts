@@ -11,13 +11,16 @@ const COMMON: BuildOptions = {
 };
 const PEERS = ['aws-cdk-lib', 'constructs'];
 
-const UNUSED_BY_US = /^(form-data|follow-redirects|https-proxy-agent|\.\/(xhr|fetch)\.js)$/;
+const UNUSED_AXIOS_MODULES = /^(form-data|follow-redirects|https-proxy-agent|\.\/(xhr|fetch)\.js)$/;
 
-/** axios loads these for forms, redirects, its own proxying and browsers. They would push the template past its cap. */
-const withoutUnusedAxiosParts: Plugin = {
-  name: 'without-unused-axios-parts',
+/**
+ * Replaces with stubs the modules that axios loads for forms, redirects, its own proxy support and browsers. The
+ * function uses none of them, and they would push the stand-alone template past CloudFormation's size limit.
+ */
+const withoutUnusedAxiosModules: Plugin = {
+  name: 'without-unused-axios-modules',
   setup(bundler) {
-    bundler.onResolve({ filter: UNUSED_BY_US }, ({ path, importer }) =>
+    bundler.onResolve({ filter: UNUSED_AXIOS_MODULES }, ({ path, importer }) =>
       /node_modules.axios/.test(importer) ? { path, namespace: 'unused' } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({
@@ -35,13 +38,13 @@ export async function bundleAll(): Promise<Metafile[]> {
       format: 'cjs',
       minify: true,
       external: ['@aws-sdk/*'],
-      plugins: [withoutUnusedAxiosParts],
-      // Inline in a template, "${" would look like a forgotten Fn::Sub.
+      plugins: [withoutUnusedAxiosModules],
+      // The code is inlined in the stand-alone template, where validators would take "${" for a missing Fn::Sub.
       supported: { 'template-literal': false },
     },
     { entryPoints: ['infra/index.ts'], outfile: 'dist/index.js', format: 'cjs', external: PEERS },
     {
-      // Split, so that `cdk synth` does not parse the SDK.
+      // The CLI is split into chunks, so that `cdk synth` does not have to parse the AWS SDK.
       entryPoints: { cli: 'cli/main.ts' },
       outdir: 'dist',
       outExtension: { '.js': '.mjs' },
@@ -61,7 +64,7 @@ export async function bundleAll(): Promise<Metafile[]> {
   );
 }
 
-/** An ES import of CDK would evaluate every one of its lazy exports. */
+/** Loads CDK with `require`, because an ES import would evaluate every one of its lazy exports. */
 const peersThroughRequire: Plugin = {
   name: 'peers-through-require',
   setup(bundler) {

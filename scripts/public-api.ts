@@ -7,7 +7,7 @@ export interface Member {
   readonly type: string;
   readonly isOptional: boolean;
   readonly summary: string;
-  readonly fallback: string;
+  readonly defaultValue: string;
 }
 
 export interface PublicType {
@@ -36,13 +36,13 @@ const hasFlag = (node: ts.Declaration, flag: ts.ModifierFlags): boolean =>
 function memberOf(node: ts.ClassElement | ts.TypeElement | ts.EnumMember): Member {
   const { type, questionToken } = node as Partial<ts.PropertySignature>;
   const parameters = ts.isMethodDeclaration(node) ? `(${node.parameters.map((one) => one.getText()).join(', ')})` : '';
-  const fallback = ts.getJSDocTags(node).find(({ tagName }) => tagName.text === 'default')?.comment;
+  const defaultValue = ts.getJSDocTags(node).find(({ tagName }) => tagName.text === 'default')?.comment;
   return {
     name: node.name!.getText() + parameters,
     type: oneLine(type?.getText()),
     isOptional: questionToken !== undefined,
     summary: summaryOf(node),
-    fallback: oneLine(ts.getTextOfJSDocComment(fallback)).replace(/^- /, ''),
+    defaultValue: oneLine(ts.getTextOfJSDocComment(defaultValue)).replace(/^- /, ''),
   };
 }
 

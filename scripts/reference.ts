@@ -35,7 +35,7 @@ function typeSection({ name, kind, base, summary, members }: PublicType): string
     code(one.name),
     code(one.type),
     one.summary,
-    one.isOptional ? one.fallback : 'required',
+    one.isOptional ? one.defaultValue : 'required',
   ]);
   const listing =
     kind === 'class'
@@ -49,8 +49,8 @@ function typeSection({ name, kind, base, summary, members }: PublicType): string
 
 /** The manual's reference pages, by path. A test fails when a committed one differs. */
 export function referencePages(): Record<string, string> {
-  const page = (title: string, ...parts: string[]): string =>
-    `${[`# ${title}`, 'Generated from the source by `npm run reference`.', ...parts].join('\n\n')}\n`;
+  const page = (title: string, ...sections: string[]): string =>
+    `${[`# ${title}`, 'Generated from the source by `npm run reference`.', ...sections].join('\n\n')}\n`;
   const types = publicTypes();
   const enums = types.filter(({ kind }) => kind === 'enum');
   return {

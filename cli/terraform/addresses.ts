@@ -7,12 +7,14 @@ export function moduleName(address: string): string {
   return address || 'the root module';
 }
 
-/** For `terraform state rm`: every instance of the resource's block, in that one module instance. */
+/**
+ * The address for `terraform state rm`. It covers every instance of the resource's block within one module instance.
+ */
 export function blockAddress({ module, block }: Resource): string {
   return module === '' ? block : `${module}.${block}`;
 }
 
-/** For a `removed` block, which takes no instance keys and so covers every instance of the module. */
+/** The address for a `removed` block. That block takes no instance keys, so it covers every instance of the module. */
 export function removedAddress(resource: Resource): string {
   const address = blockAddress(resource).replace(INSTANCE_KEY, '');
   // HCL cannot quote an address, so anything but names and dots would become code.

@@ -9,7 +9,7 @@ const ACCOUNT_IN_ARN = /^arn:[a-z-]+:[a-z]+:[a-z0-9-]*:([0-9]{12}):/;
 const NAME_IN_DESCRIPTION = /^Role to manage (\S+) EKS cluster (?:controller )?used by Harness CCM$/;
 const OIDC_PROVIDER = /"(arn:[a-z-]+:iam::[0-9]{12}:oidc-provider\/[^"]+)"/;
 
-/** Each fact is `undefined` where the state does not hold it. */
+/** What the state says about the cluster. A property is `undefined` if the state does not hold it. */
 export interface Cluster {
   readonly name?: string;
   readonly account?: string;
@@ -17,7 +17,9 @@ export interface Cluster {
   readonly oidcArn?: string;
 }
 
-/** State keeps no input variables, so the cluster is worked out from what the module made with them. */
+/**
+ * Terraform state does not keep input variables, so the cluster is inferred from the resources that the module created.
+ */
 export function findCluster(
   own: readonly Resource[],
   orchestrator: Resource,
@@ -34,12 +36,12 @@ export function findCluster(
   ];
   const providerRegions = [...all('aws_ec2_tag', 'region'), ...all('data.aws_region', 'name')];
   return {
-    // The Pod Identity association is no source: the module gives it the cut name.
+    // The Pod Identity association is not used here, because the module gives it the truncated cluster name.
     name:
       textOf(eks, 'name') ??
       all('aws_eks_access_entry', 'cluster_name')[0] ??
       capture(NAME_IN_DESCRIPTION, all('aws_iam_role', 'description')) ??
-      unlessCut(textOf(orchestrator, 'name')),
+      unlessTruncated(textOf(orchestrator, 'name')),
     account: capture(ACCOUNT_IN_ARN, [...all('aws_iam_role', 'arn'), ...eksArns]),
     region:
       capture(REGION_IN_ARN, eksArns) ??
@@ -55,7 +57,7 @@ function capture(pattern: RegExp, texts: Texts): string | undefined {
   return texts.map((text) => text?.match(pattern)?.[1]).find((found) => found !== undefined);
 }
 
-/** A name that has no room for one more character may be the start of a longer one. */
-function unlessCut(name: string | undefined): string | undefined {
+/** Returns the name unless it has the maximum length, in which case it may be a truncated cluster name. */
+function unlessTruncated(name: string | undefined): string | undefined {
   return name !== undefined && shortName(`${name}x`) !== name ? name : undefined;
 }

@@ -4,7 +4,8 @@ import { blockAddress, removedAddress } from './addresses';
 import type { Migration } from './migrations';
 import { textOf } from './state';
 
-// Options, labels and regions have passed patterns that admit nothing a shell interprets. All else is quoted.
+// Options, labels and regions have been checked against patterns that allow no shell syntax. Every other value is
+// quoted.
 
 export const CONFIG_FILE = 'orchestrator.yaml';
 

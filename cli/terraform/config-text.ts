@@ -10,7 +10,8 @@ export function configText(migrations: readonly Migration[]): string {
   const first = entries[0]?.[1] ?? {};
   if (entries.length === 1) return yaml(first);
 
-  // Only what a cluster added later would share. The rest, such as ids, stays with its cluster.
+  // Only settings that a cluster added later would also use go under the defaults. IDs and the like stay with their
+  // cluster.
   const shared = ['harness_api_key_secret', 'harness_account_id', 'harness_endpoint'].filter((key) =>
     entries.every(([, entry]) => entry[key] === first[key]),
   );
@@ -23,7 +24,10 @@ export function configText(migrations: readonly Migration[]): string {
   return yaml({ defaults: Object.fromEntries(shared.map((key) => [key, first[key]])), clusters: new Map(clusters) });
 }
 
-/** Comment lines. A line break or control character from the state is replaced, so it cannot end one. */
+/**
+ * Formats lines as YAML comments. Line breaks and control characters are replaced, so that text from the state cannot
+ * end a comment.
+ */
 export function commentText(lines: readonly string[]): string {
   return lines.map((line) => `${`# ${line.replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, '\uFFFD')}`.trimEnd()}\n`).join('');
 }

@@ -8,12 +8,12 @@ import { readModules } from './state';
 import { stepLines } from './steps';
 import { warningsFor } from './warnings';
 
-/** The state is parsed whole, so it must fit in one string (about 536 million characters) and in Node's heap. */
+/** The state is parsed in one piece, so it must fit in one string (about 536 million characters) and in Node's heap. */
 export const MAX_STATE_BYTES = 300 * 1024 * 1024;
 
 /** Turns the output of `terraform show -json` into a config file, with the steps to take as its comments. */
 export function importTerraform(stateText: string, options: { apiKeySecret: string }): string {
-  // Checked apart from the rest, so that a mistake in it is not blamed on the state.
+  // The secret's name is checked first, so that a mistake in it is not reported as a problem with the state.
   const { harness_api_key_secret } = OPTIONS;
   refuseProblems(readFields({ harness_api_key_secret }, { harness_api_key_secret: options.apiKeySecret }).problems);
 

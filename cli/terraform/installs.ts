@@ -16,11 +16,11 @@ export interface Install extends Module {
   readonly usesPodIdentity: boolean;
   readonly association?: Resource;
   readonly release?: Resource;
-  /** What must outlive the module, and so leaves the state before the rest is destroyed. */
+  /** The resources that must outlive the module. They are removed from the state before the rest is destroyed. */
   readonly kept: readonly Resource[];
 }
 
-/** State does not record a module's source, so an instance is known by the names of its resources. */
+/** Terraform state does not record a module's source, so an instance is recognized by the names of its resources. */
 export function findInstalls(modules: readonly Module[]): { installs: Install[]; warnings: string[] } {
   const everything = modules.flatMap(({ resources }) => resources);
   const eksClusters = [...select(everything, 'aws_eks_cluster'), ...select(everything, 'data.aws_eks_cluster')];
@@ -56,7 +56,7 @@ export function findInstalls(modules: readonly Module[]): { installs: Install[];
       kept: [
         orchestrator,
         ...select(resources, 'aws_ec2_tag'),
-        // One revision installs the Pod Identity agent, which the new role needs too.
+        // One revision of the module installs the Pod Identity agent, which the new controller role needs too.
         ...select(resources, 'aws_eks_addon'),
         ...settings.filter((setting) => textOf(setting, 'orchestrator_id') === id),
         ...(release === undefined ? [] : [release]),

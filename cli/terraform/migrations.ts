@@ -11,7 +11,7 @@ export interface Migration extends Install, Settings {
 }
 
 export function planMigrations(installs: readonly Install[], apiKeySecret: string): Migration[] {
-  refuseRepeats(installs);
+  refuseDuplicates(installs);
   const names = installs.map(({ cluster, orchestrator }) => cluster.name ?? textOf(orchestrator, 'name') ?? '');
   const taken = new Set(names);
   return installs.map((install, index) => {
@@ -30,8 +30,8 @@ function claimLabel(name: string, { cluster }: Install, taken: Set<string>): str
   return label;
 }
 
-/** A cluster has one stack, so two instances for it cannot both be adopted. */
-function refuseRepeats(installs: readonly Install[]): void {
+/** A cluster can have only one stack, so two module instances for the same cluster cannot both be adopted. */
+function refuseDuplicates(installs: readonly Install[]): void {
   const seen = new Map<string, string>();
   for (const { address, cluster } of installs) {
     const identity = [cluster.name, cluster.account, cluster.region];

@@ -5,14 +5,17 @@ import { formatProblem } from '../../core/schema/problems';
 import type { Install } from './installs';
 import { select, textOf } from './state';
 
-/** Stands in for a name that the state lacks. No cluster can have it, so nothing deploys until it is replaced. */
+/**
+ * A placeholder for a cluster name that the state lacks. It is not a valid name, so nothing deploys until the user
+ * replaces it.
+ */
 export const UNKNOWN_NAME = 'FULL.CLUSTER.NAME';
 
 const BUILT_IN_POLICY =
   /:iam::aws:policy\/Amazon(EC2ContainerRegistryReadOnly|EKS_CNI_Policy|EKSClusterPolicy|EKSWorkerNodePolicy|SSMManagedInstanceCore)$/;
 
 export interface Settings {
-  /** What the file says: only the keys that differ from their defaults. */
+  /** The keys to write to the config file, which are those that differ from their defaults. */
   readonly written: Readonly<Record<string, unknown>>;
   readonly options: Options;
 }
@@ -23,21 +26,22 @@ export function settingsOf(install: Install, apiKeySecret: string): Settings {
   const [harness] = select(resources, 'data.harness_platform_current_account');
   const tagged = (block: string): unknown[] =>
     select(resources, `aws_ec2_tag.${block}`).map((tag) => tag.values.resource_id);
-  const recordName = textOf(orchestrator, 'name');
+  const orchestratorName = textOf(orchestrator, 'name');
 
   const given: Partial<Record<OptionKey, unknown>> = {
-    cluster_name: cluster.name ?? recordName,
+    cluster_name: cluster.name ?? orchestratorName,
     ccm_k8s_connector_id: textOf(orchestrator, 'k8s_connector_id'),
     harness_api_key_secret: apiKeySecret,
     harness_account_id: textOf(harness, 'account_id') ?? textOf(harness, 'id'),
     harness_endpoint: textOf(harness, 'endpoint'),
     adopt_orchestrator_id: textOf(orchestrator, 'id'),
-    orchestrator_name: cluster.name === undefined || recordName === shortName(cluster.name) ? undefined : recordName,
+    orchestrator_name:
+      cluster.name === undefined || orchestratorName === shortName(cluster.name) ? undefined : orchestratorName,
     cluster_endpoint: textOf(orchestrator, 'cluster_endpoint'),
     cluster_oidc_arn: usesPodIdentity ? undefined : cluster.oidcArn,
     cluster_subnet_ids: tagged('cluster_subnet_tag'),
     cluster_security_group_ids: tagged('cluster_security_group_tag'),
-    // Ids rather than `ami_type`, which would look up a newer AMI.
+    // List the AMI IDs. Setting `ami_type` instead would look up a newer AMI.
     cluster_amis: tagged('cluster_ami_tag'),
     node_role_policies: extraPolicies(install),
     use_eks_pod_identity: usesPodIdentity,
@@ -58,7 +62,7 @@ export function settingsOf(install: Install, apiKeySecret: string): Settings {
   return { options, written: Object.fromEntries(changed.map((key) => [key, options[key]])) };
 }
 
-/** Early revisions list the policies on the role; later ones attach each one. */
+/** Early revisions of the module list the policies on the role. Later ones use a separate attachment for each. */
 function extraPolicies({ resources, nodeRole }: Install): unknown[] {
   const attached = select(resources, 'aws_iam_role_policy_attachment.node_role').map(({ values }) => values.policy_arn);
   return [...attached, nodeRole.values.managed_policy_arns].flat().filter((arn) => !BUILT_IN_POLICY.test(String(arn)));

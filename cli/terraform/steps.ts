@@ -12,7 +12,7 @@ export function stepLines(migrations: readonly Migration[]): string[] {
       return indent(isFleet && lines.length > 0 ? [`# ${migration.label}`, ...lines] : lines);
     });
   const withPodIdentity = migrations.filter(({ usesPodIdentity }) => usesPodIdentity);
-  const onePerPlace = [
+  const onePerEnvironment = [
     ...new Map(migrations.map((one) => [`${one.cluster.account} ${one.cluster.region}`, one])).values(),
   ];
 
@@ -22,7 +22,7 @@ export function stepLines(migrations: readonly Migration[]): string[] {
     'Give the new node role, once it exists, whatever the old one is granted elsewhere, such as in key policies.',
     'Create the secret for the deploying Harness API key, once for each account and region, unless it exists.',
     'Put the key alone in api-key.txt, and delete that file afterwards.',
-    ...each(run.createSecret, onePerPlace),
+    ...each(run.createSecret, onePerEnvironment),
   ];
   const adopt = [
     'Deploy. The stack adopts the orchestrator and the tags, and makes new roles and a new token.',

@@ -5,7 +5,7 @@ import type { Migration } from './migrations';
 import { UNKNOWN_NAME } from './settings';
 import { select, textOf } from './state';
 
-/** What the state leaves open, or the config cannot carry over, for one cluster. */
+/** Warnings for one cluster, about what the state does not show and what the config file cannot express. */
 export function warningsFor(migration: Migration, all: readonly Migration[]): string[] {
   const { cluster, options, nodeRole } = migration;
   const releaseName = textOf(migration.release, 'name') ?? CHART;

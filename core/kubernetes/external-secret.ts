@@ -1,7 +1,7 @@
 const CHART_SECRET = 'harness-api-key';
 export const STORE_KINDS = ['SecretStore', 'ClusterSecretStore'] as const;
 
-export interface ExternalSecretWiring {
+export interface ExternalSecretInputs {
   readonly namespace: string;
   readonly tokenSecretArn: string;
   readonly secretKey: string;
@@ -9,26 +9,29 @@ export interface ExternalSecretWiring {
   readonly storeKind: (typeof STORE_KINDS)[number];
 }
 
-/** Harness does not publish the key in the chart's Secret, and the store is the user's, so each has a flag. */
+/**
+ * Defaults that the `manifests` command has flags to override. Harness does not document which key of the chart's
+ * Secret holds the token, and the secret store is set up by the user.
+ */
 export const EXTERNAL_SECRET_DEFAULTS = {
   secretKey: 'token',
   storeName: 'aws-secrets-manager',
   storeKind: 'ClusterSecretStore',
-} as const satisfies Partial<ExternalSecretWiring>;
+} as const satisfies Partial<ExternalSecretInputs>;
 
-/** Keeps the token in the chart's Secret in step with Secrets Manager. */
-export function externalSecretManifest(wiring: ExternalSecretWiring): Record<string, unknown> {
+/** An ExternalSecret that copies the token from Secrets Manager into the chart's Kubernetes Secret. */
+export function externalSecretManifest(inputs: ExternalSecretInputs): Record<string, unknown> {
   return {
     apiVersion: 'external-secrets.io/v1',
     kind: 'ExternalSecret',
-    metadata: { name: CHART_SECRET, namespace: wiring.namespace },
+    metadata: { name: CHART_SECRET, namespace: inputs.namespace },
     spec: {
       refreshInterval: '1h',
-      secretStoreRef: { name: wiring.storeName, kind: wiring.storeKind },
+      secretStoreRef: { name: inputs.storeName, kind: inputs.storeKind },
       // Helm owns the Secret, so Merge writes the one key and neither creates nor deletes it.
       target: { name: CHART_SECRET, creationPolicy: 'Merge', deletionPolicy: 'Retain' },
       // The secret's value is the bare token, so there is no property to select.
-      data: [{ secretKey: wiring.secretKey, remoteRef: { key: wiring.tokenSecretArn } }],
+      data: [{ secretKey: inputs.secretKey, remoteRef: { key: inputs.tokenSecretArn } }],
     },
   };
 }

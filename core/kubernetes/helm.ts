@@ -1,7 +1,7 @@
 const CHART = 'harness-ccm-cluster-orchestrator';
 const REPOSITORY = 'https://lightwing-downloads.s3.ap-southeast-1.amazonaws.com/cluster-orchestrator-helm-chart';
 
-export interface ChartWiring {
+export interface ChartInputs {
   readonly harnessAccountId: string;
   readonly connectorId: string;
   readonly orchestratorId: string;
@@ -13,27 +13,27 @@ export interface ChartWiring {
   readonly nodeRoleArn: string;
 }
 
-/** The chart's values. Only the command line passes `token`: it must never reach a template. */
-export function helmValues(wiring: ChartWiring, token?: string): Record<string, unknown> {
+/** The chart's values. Only the CLI passes `token`, because the token must never appear in a template. */
+export function helmValues(inputs: ChartInputs, token?: string): Record<string, unknown> {
   return {
     harness: {
-      accountID: wiring.harnessAccountId,
-      k8sConnectorID: wiring.connectorId,
+      accountID: inputs.harnessAccountId,
+      k8sConnectorID: inputs.connectorId,
       ...(token === undefined ? {} : { ccm: { secret: { token } } }),
     },
-    clusterOrchestrator: { id: wiring.orchestratorId },
+    clusterOrchestrator: { id: inputs.orchestratorId },
     eksCluster: {
-      name: wiring.clusterName,
-      region: wiring.region,
-      endpoint: wiring.clusterEndpoint,
-      controllerRoleARN: wiring.controllerRoleArn,
-      defaultInstanceProfile: { name: wiring.instanceProfile },
-      nodeRole: { arn: wiring.nodeRoleArn },
+      name: inputs.clusterName,
+      region: inputs.region,
+      endpoint: inputs.clusterEndpoint,
+      controllerRoleARN: inputs.controllerRoleArn,
+      defaultInstanceProfile: { name: inputs.instanceProfile },
+      nodeRole: { arn: inputs.nodeRoleArn },
     },
   };
 }
 
-/** The option patterns admit nothing that a shell would interpret, so the values need no quoting. */
+/** The values need no quoting, because the options' patterns allow no character that a shell would interpret. */
 export function helmInstallCommand(target: { clusterName: string; region: string; namespace: string }): string {
   return (
     `npx --no harness-orchestrator helm-values --cluster ${target.clusterName} --region ${target.region} | ` +

@@ -4,8 +4,8 @@ import { mergeMaps } from '../schema/merge';
 import { AMI_FAMILIES, type AmiFamily } from '../schema/node-pool-fields';
 import type { NodePoolSpec, NodePools } from '../schema/node-pools';
 
-/** Any of these may be a CDK token, so they are placed whole. */
-export interface NodePoolWiring {
+/** Any of these may be a CDK token, so they are copied into the manifests without being parsed. */
+export interface NodePoolInputs {
   readonly clusterName: string;
   readonly instanceProfile: string;
   readonly discoveryTagKey: string;
@@ -23,19 +23,19 @@ interface Image {
 const NODE_CLASS = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass' };
 
 /** An EC2NodeClass and a NodePool for each pool, both named after it. */
-export function nodePoolManifests(pools: NodePools, wiring: NodePoolWiring): Manifest[] {
-  const fallback = imageOf(wiring.amiType);
+export function nodePoolManifests(pools: NodePools, inputs: NodePoolInputs): Manifest[] {
+  const defaultImage = imageOf(inputs.amiType);
   return Object.entries(pools).flatMap(([name, pool]) => {
-    const family = pool.ami_family ?? fallback.family;
-    const architecture = pool.architecture ?? (isWindows(family) ? 'amd64' : fallback.architecture);
-    // An annotation, because a cluster's name can be too long for a label.
-    const metadata = (): Manifest => ({ name, annotations: { [CLUSTER_ANNOTATION]: wiring.clusterName } });
+    const family = pool.ami_family ?? defaultImage.family;
+    const architecture = pool.architecture ?? (isWindows(family) ? 'amd64' : defaultImage.architecture);
+    // The cluster's name goes in an annotation, because it can be too long for a label.
+    const metadata = (): Manifest => ({ name, annotations: { [CLUSTER_ANNOTATION]: inputs.clusterName } });
     return [
       {
         apiVersion: `${NODE_CLASS.group}/v1`,
         kind: NODE_CLASS.kind,
         metadata: metadata(),
-        spec: mergeMaps(nodeClassSpec(pool, family, wiring), pool.raw_node_class ?? {}),
+        spec: mergeMaps(nodeClassSpec(pool, family, inputs), pool.raw_node_class ?? {}),
       },
       {
         apiVersion: 'karpenter.sh/v1',
@@ -51,7 +51,10 @@ function isWindows(family: AmiFamily): boolean {
   return family.startsWith('Windows');
 }
 
-/** EKS's `CUSTOM` says nothing about the image, whereas Karpenter's `Custom` would leave nodes with no bootstrap. */
+/**
+ * Derives the AMI family and architecture from an EKS AMI type. EKS's `CUSTOM` says nothing about the image, so it maps
+ * to AL2023. Karpenter's `Custom` family would leave nodes with no bootstrap script.
+ */
 function imageOf(amiType = 'CUSTOM'): Image {
   if (amiType === 'CUSTOM' || !AMI_TYPES.includes(amiType)) return { family: 'AL2023' };
   const [system, , year] = amiType.split('_');
@@ -62,16 +65,17 @@ function imageOf(amiType = 'CUSTOM'): Image {
   };
 }
 
-function nodeClassSpec(pool: NodePoolSpec, family: AmiFamily, wiring: NodePoolWiring): Manifest {
-  const tagged = (): Manifest[] => [{ tags: { [wiring.discoveryTagKey]: DISCOVERY_VALUE } }];
-  const kmsKeyID = pool.kms_key_arn ?? wiring.kmsKeyArn;
+function nodeClassSpec(pool: NodePoolSpec, family: AmiFamily, inputs: NodePoolInputs): Manifest {
+  const tagged = (): Manifest[] => [{ tags: { [inputs.discoveryTagKey]: DISCOVERY_VALUE } }];
+  const kmsKeyID = pool.kms_key_arn ?? inputs.kmsKeyArn;
   return {
     amiFamily: family,
-    instanceProfile: wiring.instanceProfile,
+    instanceProfile: inputs.instanceProfile,
     amiSelectorTerms: tagged(),
     subnetSelectorTerms: tagged(),
     securityGroupSelectorTerms: tagged(),
-    // Two hops: the chart's Spot interruption listener is a pod, and is not known to use the host's network.
+    // The hop limit is 2 so that pods can reach instance metadata. The chart's Spot interruption listener is a pod, and
+    // it is not known to use the host's network.
     metadataOptions: { httpEndpoint: 'enabled', httpTokens: 'required', httpPutResponseHopLimit: 2 },
     blockDeviceMappings: Object.entries(diskSizes(family, pool.disk_size)).map(([deviceName, size]) => ({
       deviceName,
@@ -86,7 +90,10 @@ function nodeClassSpec(pool: NodePoolSpec, family: AmiFamily, wiring: NodePoolWi
   };
 }
 
-/** Karpenter's own defaults, by device. They are spelled out because one mapping replaces them all. */
+/**
+ * Karpenter's default sizes in GiB, by device. All devices are listed, because setting any block device mapping
+ * replaces all of Karpenter's defaults.
+ */
 function diskSizes(family: AmiFamily, size: number | undefined): Record<string, number> {
   if (family === 'Bottlerocket') return { '/dev/xvda': 4, '/dev/xvdb': size ?? 20 };
   return isWindows(family) ? { '/dev/sda1': size ?? 50 } : { '/dev/xvda': size ?? 20 };

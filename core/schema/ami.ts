@@ -42,7 +42,7 @@ const LOOKUPS: Readonly<Record<string, Lookup>> = {
   WINDOWS_FULL_2025_x86_64: windows(2025, 'Full'),
 };
 
-/** `CUSTOM` is EKS's name for "I bring my own", so nothing is looked up for it. */
+/** `CUSTOM` is EKS's AMI type for an image that the user supplies, so it has no SSM parameter to look up. */
 export const AMI_TYPES: readonly string[] = [...Object.keys(LOOKUPS), 'CUSTOM'];
 
 /** The public SSM parameter that holds the recommended AMI, if the type has one. */

@@ -17,7 +17,10 @@ export function hasAccessEntry(options: Pick<Options, 'create_access_entry' | 'e
   return options.create_access_entry ?? options.existing_node_role_arn === undefined;
 }
 
-/** Renewal starts at a third of the token's life, so a quarter means that it has been failing. */
+/**
+ * The expiry alarm's threshold. Renewal starts when a third of the token's lifetime is left, so a token that is down to
+ * a quarter means that renewal has been failing.
+ */
 export function expiryAlarmDays(lifetimeDays: number): number {
   return Math.floor(lifetimeDays / 4);
 }
@@ -30,14 +33,14 @@ function from<K extends OptionKey>(
 }
 
 /**
- * Values that a template cannot compute. The construct computes each at synth when its option is a literal,
- * and otherwise reads the attribute of the same name from the cluster facts.
+ * Values that CloudFormation's intrinsic functions cannot compute. Each is computed at synth when its option is a
+ * literal. Otherwise the template reads the preflight resource's attribute of the same name.
  */
 export const DERIVED = {
   DiscoveryTagKey: from('cluster_name', discoveryTagKey),
   AccessEntryType: from('ami_type', (type) => (type?.startsWith('WINDOWS') ? 'EC2_WINDOWS' : 'EC2_LINUX')),
   ExistingNodeRoleName: from('existing_node_role_arn', (arn) => arn?.split('/').at(-1) ?? ''),
-  // Each ARN follows a comma, so that a template can append the text to its own list.
+  // Each ARN is preceded by a comma, so that the template can append this text to its own comma-separated list.
   ExtraNodePolicies: from('node_role_policies', (arns) =>
     extraNodePolicies(arns)
       .map((arn) => `,${arn}`)

@@ -9,13 +9,16 @@ export type IsDeferred = (value: unknown) => boolean;
 export interface Field<T = unknown> {
   readonly shape: 'text' | 'list' | 'flag' | 'number' | 'structured';
   readonly description: string;
-  /** Completes "Use ...". */
+  /** Describes a valid value. Error messages print it after the word "Use". */
   readonly expected: string;
-  /** Reads a value that is not blank; for a list, one member. */
+  /** Parses a value that is not blank. For a list, it parses one member. */
   readonly schema: z.ZodMiniType;
   /** Reads the entries of a structured value that has passed `schema`, so that each problem can name its entry. */
   readonly readEntries?: (value: unknown, isDeferred: IsDeferred) => ReadResult<unknown>;
-  /** Unanchored, in the syntax that JavaScript and CloudFormation share; for a list, one member. */
+  /**
+   * A regular expression without anchors, in the syntax that JavaScript and CloudFormation share. For a list, it
+   * matches one member.
+   */
   readonly pattern?: string;
   readonly choices?: readonly string[];
   readonly range?: readonly [number, number];
@@ -32,8 +35,8 @@ export type ValuesOf<F extends Fields> = { -readonly [K in keyof F]: F[K] extend
 
 const matching = (pattern: string): z.ZodMiniString => z.string().check(z.regex(new RegExp(`^(?:${pattern})$`)));
 
-/** Ignores what people vary when they type a name: case, spaces, hyphens and underscores. */
-export const loosely = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
+/** Removes the differences between spellings of one name: case, spaces, hyphens and underscores. */
+export const normalizeName = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 
 export function text(description: string, pattern: string, expected: string): Field<string | undefined> {
   return { shape: 'text', description, pattern, expected, schema: matching(pattern) };
@@ -60,7 +63,7 @@ export function integer(description: string, min: number, max: number, unit = ''
   };
 }
 
-/** Text with a reader of its own, which gives `undefined` for what it cannot understand. */
+/** A text field with a custom parser, which returns `undefined` for invalid text. */
 export function parsed<T>(
   description: string,
   expected: string,
@@ -71,7 +74,7 @@ export function parsed<T>(
 }
 
 export function choice<T extends string>(description: string, choices: readonly T[]): Field<T | undefined> {
-  const find = (typed: string): T | undefined => choices.find((known) => loosely(known) === loosely(typed));
+  const find = (typed: string): T | undefined => choices.find((known) => normalizeName(known) === normalizeName(typed));
   return { ...parsed(description, `one of ${choices.join(', ')}`, find), choices };
 }
 

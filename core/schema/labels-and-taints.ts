@@ -1,5 +1,5 @@
 import { quote } from '../errors';
-import { type IsDeferred, loosely } from './fields';
+import { type IsDeferred, normalizeName } from './fields';
 import type { Problem, ReadResult } from './problems';
 import { isBlank, isMap, looksSecret } from './read-fields';
 
@@ -16,7 +16,7 @@ const KEY = new RegExp(`^((?=[^/]{1,253}/)${DOMAIN_PART}(\\.${DOMAIN_PART})*/)?$
 const VALUE = new RegExp(`^(${WORD})?$`);
 const WORD_RULE = 'up to 63 letters, digits and _.- that start and end with a letter or digit';
 
-/** A list or map has no text, and gives `undefined`. */
+/** Returns a scalar as trimmed text, and `undefined` for a list or a map. */
 function asText(value: unknown): string | undefined {
   if (isBlank(value)) return '';
   return typeof value === 'object' ? undefined : String(value).trim();
@@ -76,7 +76,7 @@ function readTaint(entry: unknown, isDeferred: IsDeferred): { taint?: Taint; mes
   }
   const messages = checkPair(fields.key, fields.value, isDeferred);
   const typed = asText(fields.effect) ?? '';
-  const effect = isDeferred(typed) ? typed : EFFECTS.find((known) => loosely(known) === loosely(typed));
+  const effect = isDeferred(typed) ? typed : EFFECTS.find((known) => normalizeName(known) === normalizeName(typed));
   if (effect === undefined) {
     messages.push(`the effect ${quote(fields.effect ?? '')} is not valid. Use one of ${EFFECTS.join(', ')}.`);
   }
@@ -85,7 +85,10 @@ function readTaint(entry: unknown, isDeferred: IsDeferred): { taint?: Taint; mes
   return { taint: { key: asText(fields.key) ?? '', ...(value ? { value } : {}), effect }, messages };
 }
 
-/** The form that `kubectl taint` takes. A CDK token holds neither separator, so one inside a part stays whole. */
+/**
+ * Splits `key=value:effect`, the form that `kubectl taint` takes. A CDK token contains neither "=" nor ":", so it is
+ * never split.
+ */
 function splitTaint(typed: string): Record<string, unknown> | undefined {
   return /^(?<key>[^=:]*)(=(?<value>[^=:]*))?:(?<effect>[^=:]*)$/.exec(typed)?.groups;
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { hideKeys } from '../errors';
-import { type Field, choice, integer, list, loosely, parsed, structured, text, withEntries } from './fields';
+import { type Field, choice, integer, list, normalizeName, parsed, structured, text, withEntries } from './fields';
 import { readLabels, readTaints } from './labels-and-taints';
 import { KMS_KEY } from './options';
 import type { ReadResult } from './problems';
@@ -20,7 +20,7 @@ export type AmiFamily = (typeof AMI_FAMILIES)[number];
 type Architecture = 'amd64' | 'arm64';
 type Raw = Record<string, unknown>;
 
-// Kubernetes's names, then those that EC2 and uname print.
+// Kubernetes's names come first. The others are what EC2 and `uname` print, after `normalizeName`.
 const ARCHITECTURES = new Map<string, Architecture>([
   ['amd64', 'amd64'],
   ['arm64', 'arm64'],
@@ -76,7 +76,7 @@ const capacityTypes: Field<string[]> = {
 
 const architecture: Field<Architecture | undefined> = {
   ...parsed("The nodes' processor. If blank, that of ami_type.", 'amd64 or arm64', (typed) =>
-    ARCHITECTURES.get(loosely(typed)),
+    ARCHITECTURES.get(normalizeName(typed)),
   ),
   choices: ['amd64', 'arm64'],
 };

@@ -9,10 +9,10 @@ export { NODE_POOL_FIELDS };
 export type NodePoolSpec = ValuesOf<typeof NODE_POOL_FIELDS>;
 export type NodePools = Record<string, NodePoolSpec>;
 
-/** Karpenter puts a pool's name in a label's value, hence 63. */
+/** Karpenter uses a pool's name as a label value, and Kubernetes limits those to 63 characters. */
 export const POOL_NAME = '[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?';
 export const MAX_POOLS = 20;
-/** Each pool is stored in one SSM parameter. */
+/** Each pool is stored as Base64 in one SSM parameter, which holds at most 8 KB. */
 const MAX_POOL_BYTES = 6000;
 
 /** Only true and false switch a pool on or off, because "on", "no" and "1" are valid pool names. */

@@ -7,13 +7,14 @@ import { type ReaderOptions, readFields, ruleChecker } from './read-fields';
 const MAX_IDS = 1000;
 export const DEFAULT_HARNESS_ENDPOINT = 'https://app.harness.io/gateway';
 
-// Patterns admit no quote, backslash, wildcard or bar: the values go into JSON, policies and physical ids as they are.
+// No pattern allows a quote, backslash, wildcard or vertical bar, because the values are placed unescaped in JSON, IAM
+// policies and physical IDs.
 export const ARN = 'arn:aws[a-z-]*';
 const IAM_NAME = '[\\w+=,.@/-]{1,256}';
 const HOST = '[A-Za-z0-9.-]{1,160}(:[0-9]{1,5})?';
 const URL_PATH = '(/[\\w./-]{0,100})?';
 const HARNESS_ID = '[A-Za-z_][\\w$]{0,127}';
-const ANY_MARK = '[\\w .:/+-]{1,64}';
+const TRIGGER_TEXT = '[\\w .:/+-]{1,64}';
 const SUBNET = ['subnet-[0-9a-f]{8,17}', 'subnet ids such as subnet-0123456789abcdef0'] as const;
 const GROUP = ['sg-[0-9a-f]{8,17}', 'security group ids such as sg-0123456789abcdef0'] as const;
 const POLICY_ARN = `${ARN}:iam::(aws|[0-9]{12}):policy/[\\w+=.@/-]{1,256}`;
@@ -77,7 +78,7 @@ const tagging = {
   ami_type: choice('Look up the recommended AMI of this type, tag it, and pin it. CUSTOM looks nothing up.', AMI_TYPES),
   ami_refresh: text(
     'Change this to move the pinned AMI to the recommended one. That replaces every node.',
-    ANY_MARK,
+    TRIGGER_TEXT,
     'a short text such as a date',
   ),
 };
@@ -180,7 +181,7 @@ const identity = {
   permissions_boundary: text('The permissions boundary of every role.', POLICY_ARN, "a managed policy's ARN"),
 };
 
-const upkeep = {
+const maintenance = {
   token_lifetime_days: withDefault(365, integer('How many days the token lasts.', 7, 3650)),
   token_renewal: withDefault(true, flag("Extend the token's life when a third of it is left.")),
   token_rotation_days: integer('Replace the token this often, in days. If blank, never.', 1, 1000),
@@ -192,7 +193,7 @@ const upkeep = {
     "a topic's ARN",
   ),
   teardown_guard: withDefault(true, flag("Stop the stack's deletion while the controller's nodes are running.")),
-  repair: text('Change this to make the next deploy repair drift.', ANY_MARK, 'a short text such as a date'),
+  repair: text('Change this to make the next deploy repair drift.', TRIGGER_TEXT, 'a short text such as a date'),
 };
 
 const lambda = {
@@ -224,15 +225,18 @@ export const OPTION_GROUPS = {
   'Subnets, security groups and AMIs': tagging,
   Harness: harness,
   'IAM and Kubernetes identity': identity,
-  'Token and upkeep': upkeep,
+  'Token and upkeep': maintenance,
   Function: lambda,
 };
 
-export const OPTIONS = { ...essentials, ...cluster, ...tagging, ...harness, ...identity, ...upkeep, ...lambda };
+export const OPTIONS = { ...essentials, ...cluster, ...tagging, ...harness, ...identity, ...maintenance, ...lambda };
 export type Options = ValuesOf<typeof OPTIONS>;
 export type OptionKey = keyof Options;
 
-/** The one schema: it runs at synth on literals, and again in the function on deploy-time values. */
+/**
+ * Validates the cluster options. It runs at synth on literal values, and again in the Lambda function on values that
+ * are known only at deploy time.
+ */
 export function readOptions(given: unknown, reader: ReaderOptions = {}): ReadResult<Options> {
   const { values, problems } = readFields(OPTIONS, given, reader);
   return { values, problems: problems.length > 0 ? problems : conflicts(values, reader) };

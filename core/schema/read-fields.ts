@@ -1,7 +1,7 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { quote, someOf } from '../errors';
 import { looksLikeKey } from '../secrets';
-import { type Field, type Fields, type IsDeferred, type ValuesOf, loosely } from './fields';
+import { type Field, type Fields, type IsDeferred, type ValuesOf, normalizeName } from './fields';
 import { type Problem, type ReadResult, prefixed } from './problems';
 
 export interface ReaderOptions {
@@ -45,12 +45,12 @@ export function unknownKeys(keys: string[], known: string[]): Problem[] {
   return keys
     .filter((key) => !known.includes(key))
     .map((key) => {
-      const typed = loosely(key).slice(0, 80);
-      const nearest = closest(typed, known.map(loosely));
+      const typed = normalizeName(key).slice(0, 80);
+      const nearest = closest(typed, known.map(normalizeName));
       const isNear = distance(typed, nearest) <= Math.max(2, typed.length / 3);
       const stem = typed.replace(/s$/, '');
       const meant = known.find((name) =>
-        isNear ? loosely(name) === nearest : stem.length > 2 && loosely(name).includes(stem),
+        isNear ? normalizeName(name) === nearest : stem.length > 2 && normalizeName(name).includes(stem),
       );
       const fix = meant ? `Did you mean ${meant}?` : `The keys here are ${someOf(known, 12)}.`;
       return { path: [key.slice(0, 80)], message: `unknown key. ${fix}` };

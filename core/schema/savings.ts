@@ -16,9 +16,9 @@ import { type ReaderOptions, isBlank, readFields, ruleChecker } from './read-fie
 import { daysOf, durationOf, scheduleOf, secondsOf, timeOfDay, timeZoneOf } from './times';
 
 const MAX_BUDGETS = 10;
-const A_DURATION = 'a duration with its unit, such as 90s, 15m, 1h30m or 30d';
+const DURATION_EXPECTED = 'a duration with its unit, such as 90s, 15m, 1h30m or 30d';
 
-const duration = (description: string): Field<string | undefined> => parsed(description, A_DURATION, durationOf);
+const duration = (description: string): Field<string | undefined> => parsed(description, DURATION_EXPECTED, durationOf);
 const percent = (description: string): Field<number | undefined> => integer(description, 0, 100, '%');
 const time = (description: string): Field<string | undefined> =>
   parsed(description, 'a time such as 17:30 or 5:30pm', timeOfDay);
@@ -43,7 +43,7 @@ export const BUDGET_FIELDS = {
     'a five-field cron expression such as "0 9 * * mon-fri" (Sunday is 0), or a name such as "@daily"',
     scheduleOf,
   ),
-  // Cron has no seconds, so Karpenter takes none here.
+  // Karpenter does not accept seconds in this duration, because a cron schedule has none.
   duration: parsed(
     'How long it applies each time.',
     'whole minutes or hours, such as 30m or 8h',
@@ -52,7 +52,7 @@ export const BUDGET_FIELDS = {
 };
 export type Budget = ValuesOf<typeof BUDGET_FIELDS>;
 
-/** None has a default: what is not declared stays as it is in Harness. */
+/** The orchestrator's settings. None has a default, because a setting that is left out keeps its value in Harness. */
 export const SAVINGS = {
   paused: flag('Pause the orchestrator, or enable it. Sent only when it changes.'),
   spot_distribution: choice('Which workloads may run on Spot.', ['ALL', 'SpotReady']),

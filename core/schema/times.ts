@@ -11,23 +11,23 @@ const AMOUNT = /(\d{1,9}(?:\.\d+)?)\s*([a-z]+)[\s,]*(?:and\s+)?/g;
 export function secondsOf(typed: string): number | undefined {
   const lower = typed.toLowerCase();
   if (lower === '0') return 0;
-  // A lone capital M may mean months.
+  // A capital M on its own is rejected, because it could mean months rather than minutes.
   if (/^[\d.\s]+M$/.test(typed)) return undefined;
   if (lower === '' || lower.length > 60 || lower.replace(AMOUNT, '') !== '') return undefined;
   const seconds = [...lower.matchAll(AMOUNT)].reduce(
     (sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS.find(([name]) => name.test(unit))?.[1] ?? NaN),
     0,
   );
-  // 1.1 hours is not a whole number of seconds in floating point.
+  // Allow for rounding: in floating point, 1.1 hours is not an exact number of seconds.
   return Math.abs(seconds - Math.round(seconds)) < 1e-6 ? Math.round(seconds) : undefined;
 }
 
-/** The form that Harness takes, such as "720h" or "1h5m". */
+/** Converts a duration to the form that Harness takes, such as "720h" or "1h5m". */
 export function durationOf(typed: string): string | undefined {
   const seconds = secondsOf(typed);
   if (seconds === undefined) return undefined;
-  const parts = { h: Math.floor(seconds / 3600), m: Math.floor(seconds / 60) % 60, s: seconds % 60 };
-  return Object.entries(parts).reduce((all, [unit, amount]) => (amount ? `${all}${amount}${unit}` : all), '') || '0s';
+  const amounts = { h: Math.floor(seconds / 3600), m: Math.floor(seconds / 60) % 60, s: seconds % 60 };
+  return Object.entries(amounts).reduce((all, [unit, amount]) => (amount ? `${all}${amount}${unit}` : all), '') || '0s';
 }
 
 const NAMED_TIMES = new Map([
@@ -41,13 +41,13 @@ export function timeOfDay(typed: string): string | undefined {
   const lower = typed.toLowerCase();
   const match = /^(\d{1,2})(?:[:.](\d\d)(?::00)?)?\s?(?:([ap])\.?m\.?)?$/.exec(NAMED_TIMES.get(lower) ?? lower);
   if (!match) return undefined;
-  const [, hours, minutes = '00', half] = match;
-  if (Number(minutes) > 59 || Number(hours) > (half ? 12 : 23)) return undefined;
-  const hour = half ? (Number(hours) % 12) + (half === 'p' ? 12 : 0) : Number(hours);
+  const [, hours, minutes = '00', meridiem] = match;
+  if (Number(minutes) > 59 || Number(hours) > (meridiem ? 12 : 23)) return undefined;
+  const hour = meridiem ? (Number(hours) % 12) + (meridiem === 'p' ? 12 : 0) : Number(hours);
   return `${String(hour).padStart(2, '0')}:${minutes}`;
 }
 
-/** In Harness's order: Sunday is 0. */
+/** A day's index here is the number that Harness uses for it, so Sunday is 0. */
 export const DAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 
 /** Reads "Sat, Sun", "Mon-Fri", "Fri to Mon" or "weekends" as full names in order, joined by commas. */
@@ -77,7 +77,8 @@ export function timeZoneOf(typed: string): string | undefined {
   if (lower === 'utc' || lower === 'gmt') return 'UTC';
   const listed = Intl.supportedValuesOf('timeZone').filter((zone) => `/${zone.toLowerCase()}`.endsWith(`/${lower}`));
   if (listed.length === 1) return listed[0];
-  // The list leaves out aliases, such as Asia/Kolkata. Intl takes them in any case, but other readers do not.
+  // `Intl`'s list leaves out aliases such as Asia/Kolkata. `Intl` accepts them in any case, but other time zone
+  // libraries do not, so restore the usual capitals.
   if (!name.includes('/')) return undefined;
   const spelt = lower.replace(/^us(?=\/)|\b(gmt|utc|uct)\b|(?<![a-z])[a-z]/g, (part) => part.toUpperCase());
   try {
@@ -88,12 +89,12 @@ export function timeZoneOf(typed: string): string | undefined {
   }
 }
 
-const CRON_FIELDS: readonly { least: number; most: number; names?: string[] }[] = [
-  { least: 0, most: 59 },
-  { least: 0, most: 23 },
-  { least: 1, most: 31 },
-  { least: 1, most: 12, names: 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ') },
-  { least: 0, most: 6, names: DAYS.map((day) => day.slice(0, 3)) },
+const CRON_FIELDS: readonly { min: number; max: number; names?: string[] }[] = [
+  { min: 0, max: 59 },
+  { min: 0, max: 23 },
+  { min: 1, max: 31 },
+  { min: 1, max: 12, names: 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ') },
+  { min: 0, max: 6, names: DAYS.map((day) => day.slice(0, 3)) },
 ];
 
 /** Reads a five-field cron expression, or a name such as "@daily". */
@@ -101,12 +102,12 @@ export function scheduleOf(typed: string): string | undefined {
   const lower = typed.toLowerCase();
   if (/^(@(annually|yearly|monthly|weekly|daily|midnight|hourly)|midnight)$/.test(lower)) return lower;
   const fields = typed.split(/\s+/);
-  const fits = ({ least, most, names = [] }: (typeof CRON_FIELDS)[number], index: number): boolean =>
+  const fits = ({ min, max, names = [] }: (typeof CRON_FIELDS)[number], index: number): boolean =>
     (fields[index] ?? '').split(',').every((term) => {
       const [isTerm, first, last = first] = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/[1-9]\d?)?$/.exec(term.toLowerCase()) ?? [];
-      const valueOf = (part: string): number => (/^\d+$/.test(part) ? Number(part) : least + names.indexOf(part));
+      const valueOf = (part: string): number => (/^\d+$/.test(part) ? Number(part) : min + names.indexOf(part));
       if (first === undefined || last === undefined) return isTerm !== undefined;
-      return least <= valueOf(first) && valueOf(first) <= valueOf(last) && valueOf(last) <= most;
+      return min <= valueOf(first) && valueOf(first) <= valueOf(last) && valueOf(last) <= max;
     });
   return typed.length <= 100 && fields.length === 5 && CRON_FIELDS.every(fits) ? fields.join(' ') : undefined;
 }

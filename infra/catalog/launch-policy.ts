@@ -5,25 +5,32 @@ import { NODE_POLICY_NAMES } from '../../core/schema/derived';
 import type { Options } from '../../core/schema/options';
 import { type Statement, allow, arn, iamArn, iamNamePattern } from '../resources/iam';
 
-/** Service Catalog starts its stacks' names with this. */
-const STACKS = 'SC-*';
-/** CloudFormation makes a name from the stack's and the logical id, which keeps other products' resources out. */
-const GENERATED = `${STACKS}-Orchestrator*`;
+/** Service Catalog gives the stacks that it launches names that start with "SC-". */
+const STACK_NAMES = 'SC-*';
+/**
+ * CloudFormation generates a resource's name from the stack's name and the logical ID. Matching our logical IDs keeps
+ * other products' resources out of the launch role's reach.
+ */
+const GENERATED_NAMES = `${STACK_NAMES}-Orchestrator*`;
 
-const of = (service: string, actions: string): string[] => actions.split(' ').map((action) => `${service}:${action}`);
-
-/** What CloudFormation needs for each resource type in the template. A test keeps the two in step. */
+/**
+ * The permissions that CloudFormation needs for each resource type. A test checks that these types are exactly those in
+ * the template.
+ */
 export function statementsByType(fixed: Partial<Options>): Record<string, Statement[]> {
-  const name = fixed.iam_name_prefix ? iamNamePattern(fixed.iam_name_prefix) : GENERATED;
+  const name = fixed.iam_name_prefix ? iamNamePattern(fixed.iam_name_prefix) : GENERATED_NAMES;
   const names = `${fixed.iam_path ?? '/'}${name}`;
   const [roles, policies, profiles] = ['role', 'policy', 'instance-profile'].map((type) => [iamArn(type + names)]) as [
     string[],
     string[],
     string[],
   ];
-  // CloudFormation looks a name up before it creates it and after it deletes it, and what does not exist has no path.
-  const orPathless = (type: string): string[] => [...new Set([iamArn(type + names), iamArn(`${type}/${name}`)])];
-  const functions = [arn('lambda', `function:${GENERATED}`)];
+  // CloudFormation looks up a name before it creates the resource and after it deletes it. IAM authorizes a read of a
+  // missing role or profile against the ARN without a path, so allow both ARNs.
+  const withAndWithoutPath = (type: string): string[] => [
+    ...new Set([iamArn(type + names), iamArn(`${type}/${name}`)]),
+  ];
+  const functions = [arn('lambda', `function:${GENERATED_NAMES}`)];
   const secrets = [arn('secretsmanager', `secret:${tokenSecretName('*')}-??????`)];
   const boundary = fixed.permissions_boundary;
   const attachable = fixed.node_role_policies && [
@@ -34,14 +41,18 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
     ...policies,
   ];
   const invoke = [allow('Invoke', ['lambda:InvokeFunction'], functions)];
-  const inlinePolicies = allow('InlinePolicies', of('iam', 'PutRolePolicy GetRolePolicy DeleteRolePolicy'), roles);
-  const eksTags = 'TagResource UntagResource ListTagsForResource';
+  const inlinePolicies = allow(
+    'InlinePolicies',
+    ['iam:PutRolePolicy', 'iam:GetRolePolicy', 'iam:DeleteRolePolicy'],
+    roles,
+  );
+  const eksTagActions = ['eks:TagResource', 'eks:UntagResource', 'eks:ListTagsForResource'];
 
   return {
     'AWS::IAM::Role': [
       allow(
         'CreateRoles',
-        of('iam', 'CreateRole PutRolePermissionsBoundary'),
+        ['iam:CreateRole', 'iam:PutRolePermissionsBoundary'],
         roles,
         boundary ? { StringEquals: { 'iam:PermissionsBoundary': boundary } } : undefined,
       ),
@@ -53,101 +64,161 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
       ),
       allow(
         'Roles',
-        of(
-          'iam',
-          `UpdateRole UpdateRoleDescription UpdateAssumeRolePolicy DeleteRole TagRole UntagRole ListRoleTags DetachRolePolicy ListRolePolicies ListAttachedRolePolicies PassRole${boundary ? '' : ' DeleteRolePermissionsBoundary'}`,
-        ),
+        [
+          'iam:UpdateRole',
+          'iam:UpdateRoleDescription',
+          'iam:UpdateAssumeRolePolicy',
+          'iam:DeleteRole',
+          'iam:TagRole',
+          'iam:UntagRole',
+          'iam:ListRoleTags',
+          'iam:DetachRolePolicy',
+          'iam:ListRolePolicies',
+          'iam:ListAttachedRolePolicies',
+          'iam:PassRole',
+          ...(boundary ? [] : ['iam:DeleteRolePermissionsBoundary']),
+        ],
         roles,
       ),
-      allow('FindRoles', ['iam:GetRole'], orPathless('role')),
+      allow('FindRoles', ['iam:GetRole'], withAndWithoutPath('role')),
       inlinePolicies,
     ],
     'AWS::IAM::Policy': [inlinePolicies],
     'AWS::IAM::ManagedPolicy': [
       allow(
         'Policies',
-        of(
-          'iam',
-          'CreatePolicy GetPolicy DeletePolicy CreatePolicyVersion GetPolicyVersion ListPolicyVersions DeletePolicyVersion ListEntitiesForPolicy',
-        ),
+        [
+          'iam:CreatePolicy',
+          'iam:GetPolicy',
+          'iam:DeletePolicy',
+          'iam:CreatePolicyVersion',
+          'iam:GetPolicyVersion',
+          'iam:ListPolicyVersions',
+          'iam:DeletePolicyVersion',
+          'iam:ListEntitiesForPolicy',
+        ],
         policies,
       ),
     ],
     'AWS::IAM::InstanceProfile': [
       allow(
         'Profiles',
-        of('iam', 'CreateInstanceProfile DeleteInstanceProfile AddRoleToInstanceProfile RemoveRoleFromInstanceProfile'),
+        [
+          'iam:CreateInstanceProfile',
+          'iam:DeleteInstanceProfile',
+          'iam:AddRoleToInstanceProfile',
+          'iam:RemoveRoleFromInstanceProfile',
+        ],
         profiles,
       ),
-      allow('FindProfiles', ['iam:GetInstanceProfile'], orPathless('instance-profile')),
+      allow('FindProfiles', ['iam:GetInstanceProfile'], withAndWithoutPath('instance-profile')),
     ],
     'AWS::Lambda::Function': [
       allow(
         'Functions',
-        of(
-          'lambda',
-          'CreateFunction GetFunction GetFunctionConfiguration GetFunctionCodeSigningConfig GetFunctionRecursionConfig GetRuntimeManagementConfig UpdateFunctionCode UpdateFunctionConfiguration DeleteFunction TagResource UntagResource ListTags',
-        ),
+        [
+          'lambda:CreateFunction',
+          'lambda:GetFunction',
+          'lambda:GetFunctionConfiguration',
+          'lambda:GetFunctionCodeSigningConfig',
+          'lambda:GetFunctionRecursionConfig',
+          'lambda:GetRuntimeManagementConfig',
+          'lambda:UpdateFunctionCode',
+          'lambda:UpdateFunctionConfiguration',
+          'lambda:DeleteFunction',
+          'lambda:TagResource',
+          'lambda:UntagResource',
+          'lambda:ListTags',
+        ],
         functions,
       ),
       allow(
         'PlaceInVpc',
-        of(
-          'ec2',
-          'DescribeVpcs DescribeSubnets DescribeSecurityGroups DescribeNetworkInterfaces GetSecurityGroupsForVpc',
-        ),
+        [
+          'ec2:DescribeVpcs',
+          'ec2:DescribeSubnets',
+          'ec2:DescribeSecurityGroups',
+          'ec2:DescribeNetworkInterfaces',
+          'ec2:GetSecurityGroupsForVpc',
+        ],
         ['*'],
       ),
     ],
     'AWS::Lambda::Permission': [
-      allow('Permissions', of('lambda', 'AddPermission RemovePermission GetPolicy'), functions),
+      allow('Permissions', ['lambda:AddPermission', 'lambda:RemovePermission', 'lambda:GetPolicy'], functions),
     ],
     'AWS::Logs::LogGroup': [
       allow(
         'Logs',
-        of(
-          'logs',
-          'CreateLogGroup DeleteLogGroup PutRetentionPolicy GetDataProtectionPolicy DescribeIndexPolicies TagResource UntagResource ListTagsForResource',
-        ),
-        [arn('logs', `log-group:${GENERATED}`)],
+        [
+          'logs:CreateLogGroup',
+          'logs:DeleteLogGroup',
+          'logs:PutRetentionPolicy',
+          'logs:GetDataProtectionPolicy',
+          'logs:DescribeIndexPolicies',
+          'logs:TagResource',
+          'logs:UntagResource',
+          'logs:ListTagsForResource',
+        ],
+        [arn('logs', `log-group:${GENERATED_NAMES}`)],
       ),
-      allow('FindLogs', of('logs', 'DescribeLogGroups DescribeResourcePolicies'), ['*']),
+      allow('FindLogs', ['logs:DescribeLogGroups', 'logs:DescribeResourcePolicies'], ['*']),
     ],
     'AWS::SecretsManager::Secret': [
       allow(
         'Secrets',
-        of(
-          'secretsmanager',
-          'CreateSecret DescribeSecret GetSecretValue UpdateSecret DeleteSecret TagResource UntagResource',
-        ),
+        [
+          'secretsmanager:CreateSecret',
+          'secretsmanager:DescribeSecret',
+          'secretsmanager:GetSecretValue',
+          'secretsmanager:UpdateSecret',
+          'secretsmanager:DeleteSecret',
+          'secretsmanager:TagResource',
+          'secretsmanager:UntagResource',
+        ],
         secrets,
       ),
-      // Secrets Manager tries a customer key as whoever creates the secret.
-      allow('SecretKeys', of('kms', 'GenerateDataKey Encrypt Decrypt'), [arn('kms', 'key/*', { account: '*' })], {
-        StringLike: { 'kms:EncryptionContext:SecretARN': secrets },
-      }),
+      // Secrets Manager tests a customer managed key with the credentials of whoever creates the secret.
+      allow(
+        'SecretKeys',
+        ['kms:GenerateDataKey', 'kms:Encrypt', 'kms:Decrypt'],
+        [arn('kms', 'key/*', { account: '*' })],
+        {
+          StringLike: { 'kms:EncryptionContext:SecretARN': secrets },
+        },
+      ),
     ],
     'AWS::SecretsManager::RotationSchedule': [
-      allow('Rotation', of('secretsmanager', 'RotateSecret CancelRotateSecret'), secrets),
+      allow('Rotation', ['secretsmanager:RotateSecret', 'secretsmanager:CancelRotateSecret'], secrets),
       ...invoke,
     ],
     'AWS::SSM::Parameter': [
       allow(
         'Records',
-        of(
-          'ssm',
-          'PutParameter GetParameters DeleteParameter AddTagsToResource RemoveTagsFromResource ListTagsForResource',
-        ),
+        [
+          'ssm:PutParameter',
+          'ssm:GetParameters',
+          'ssm:DeleteParameter',
+          'ssm:AddTagsToResource',
+          'ssm:RemoveTagsFromResource',
+          'ssm:ListTagsForResource',
+        ],
         [arn('ssm', `parameter${recordParameterName('*')}`)],
       ),
     ],
     'AWS::EKS::AccessEntry': [
-      allow('CreateAccessEntries', of('eks', 'CreateAccessEntry TagResource'), [arn('eks', 'cluster/*')], {
+      allow('CreateAccessEntries', ['eks:CreateAccessEntry', 'eks:TagResource'], [arn('eks', 'cluster/*')], {
         StringEqualsIfExists: { 'eks:accessEntryType': ['EC2_LINUX', 'EC2_WINDOWS'] },
       }),
       allow(
         'AccessEntries',
-        of('eks', `DescribeAccessEntry UpdateAccessEntry DeleteAccessEntry ListAssociatedAccessPolicies ${eksTags}`),
+        [
+          'eks:DescribeAccessEntry',
+          'eks:UpdateAccessEntry',
+          'eks:DeleteAccessEntry',
+          'eks:ListAssociatedAccessPolicies',
+          ...eksTagActions,
+        ],
         [arn('eks', `access-entry/*/role/*/${name}/*`)],
       ),
     ],
@@ -155,28 +226,44 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
       allow('CreateAssociations', ['eks:CreatePodIdentityAssociation'], [arn('eks', 'cluster/*')]),
       allow(
         'Associations',
-        of(
-          'eks',
-          `DescribePodIdentityAssociation UpdatePodIdentityAssociation DeletePodIdentityAssociation ${eksTags}`,
-        ),
+        [
+          'eks:DescribePodIdentityAssociation',
+          'eks:UpdatePodIdentityAssociation',
+          'eks:DeletePodIdentityAssociation',
+          ...eksTagActions,
+        ],
         [arn('eks', 'podidentityassociation/*')],
       ),
     ],
     'AWS::Events::Rule': [
       allow(
         'Rules',
-        of(
-          'events',
-          'PutRule DescribeRule DeleteRule PutTargets RemoveTargets ListTargetsByRule TagResource UntagResource ListTagsForResource',
-        ),
-        [arn('events', `rule/${GENERATED}`)],
+        [
+          'events:PutRule',
+          'events:DescribeRule',
+          'events:DeleteRule',
+          'events:PutTargets',
+          'events:RemoveTargets',
+          'events:ListTargetsByRule',
+          'events:TagResource',
+          'events:UntagResource',
+          'events:ListTagsForResource',
+        ],
+        [arn('events', `rule/${GENERATED_NAMES}`)],
       ),
     ],
     'AWS::CloudWatch::Alarm': [
       allow(
         'Alarms',
-        of('cloudwatch', 'PutMetricAlarm DescribeAlarms DeleteAlarms TagResource UntagResource ListTagsForResource'),
-        [arn('cloudwatch', `alarm:${GENERATED}`)],
+        [
+          'cloudwatch:PutMetricAlarm',
+          'cloudwatch:DescribeAlarms',
+          'cloudwatch:DeleteAlarms',
+          'cloudwatch:TagResource',
+          'cloudwatch:UntagResource',
+          'cloudwatch:ListTagsForResource',
+        ],
+        [arn('cloudwatch', `alarm:${GENERATED_NAMES}`)],
       ),
     ],
     ...Object.fromEntries(Object.values(omit(RESOURCES, ['tagKeeper'])).map(({ type }) => [type, invoke])),
@@ -184,16 +271,22 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
 }
 
 export function launchStatements(fixed: Partial<Options>): Statement[] {
-  return merged([
+  return mergeByScope([
     allow(
       'Stacks',
-      of(
-        'cloudformation',
-        'CreateStack UpdateStack DeleteStack DescribeStacks DescribeStackEvents SetStackPolicy TagResource UntagResource',
-      ),
-      [arn('cloudformation', `stack/${STACKS}`)],
+      [
+        'cloudformation:CreateStack',
+        'cloudformation:UpdateStack',
+        'cloudformation:DeleteStack',
+        'cloudformation:DescribeStacks',
+        'cloudformation:DescribeStackEvents',
+        'cloudformation:SetStackPolicy',
+        'cloudformation:TagResource',
+        'cloudformation:UntagResource',
+      ],
+      [arn('cloudformation', `stack/${STACK_NAMES}`)],
     ),
-    allow('Templates', of('cloudformation', 'GetTemplateSummary ValidateTemplate'), ['*']),
+    allow('Templates', ['cloudformation:GetTemplateSummary', 'cloudformation:ValidateTemplate'], ['*']),
     allow('ReadTemplate', ['s3:GetObject'], ['*'], {
       StringEquals: { 's3:ExistingObjectTag/servicecatalog:provisioning': 'true' },
     }),
@@ -201,8 +294,11 @@ export function launchStatements(fixed: Partial<Options>): Statement[] {
   ]);
 }
 
-/** One unnamed statement for each scope, or long paths and policy lists would pass IAM's limit for a role. */
-function merged(statements: Statement[]): Statement[] {
+/**
+ * Merges statements that have the same resources and conditions, and drops their Sids. Otherwise a long IAM path or
+ * policy list would exceed IAM's size limit for a role's inline policies.
+ */
+function mergeByScope(statements: Statement[]): Statement[] {
   const byScope = groupBy(statements, ({ Resource, Condition }) => JSON.stringify([Resource, Condition]));
   return Object.values(byScope).map((group) => ({
     ...group[0],

@@ -1,7 +1,8 @@
 import type { aws_iam as iam } from 'aws-cdk-lib';
 
 /**
- * Settings that stop being parameters. They are written into the product's template, so each is a literal.
+ * Settings that stop being parameters. They are written into the product's template, so a fixed value cannot be a CDK
+ * token. Leave a value empty to lock the setting at its default.
  *
  * Fixing the key's secret also fixes the endpoint and the proxy, so that whoever launches the product cannot send
  * the key elsewhere.
@@ -11,21 +12,21 @@ export interface FixedSettings {
   readonly harnessApiKeySecret?: string;
   /** The customer KMS key of that secret. */
   readonly harnessApiKeyKmsKeyArn?: string;
-  /** The Harness API. */
+  /** The URL of the Harness API. */
   readonly harnessEndpoint?: string;
-  /** The function's proxy; blank for none. */
+  /** The proxy for the Lambda function's calls. Leave it empty to allow no proxy. */
   readonly httpsProxy?: string;
   /** The Harness role of each cluster's token. */
   readonly harnessRole?: string;
   /** The Harness resource group that the role applies to. */
   readonly harnessResourceGroup?: string;
-  /** ARNs of more policies for each node role; empty for none. */
+  /** ARNs of more policies for each node role. Leave it empty to allow none. */
   readonly nodeRolePolicies?: string[];
   /** The ARN of every role's permissions boundary. */
   readonly permissionsBoundary?: string;
-  /** The prefix of IAM names. Never a parameter, since the launch role is limited by it. */
+  /** The prefix of IAM names. It is never a parameter, because the launch role's permissions depend on it. */
   readonly iamNamePrefix?: string;
-  /** The path of IAM resources. Never a parameter, for the same reason. */
+  /** The path of IAM resources. It is never a parameter, because the launch role's permissions depend on it. */
   readonly iamPath?: string;
 }
 
@@ -58,7 +59,7 @@ export interface ClusterOrchestratorProductProps extends ClusterOrchestratorLaun
    */
   readonly principals?: iam.IIdentity[];
   /**
-   * More of those, by ARN.
+   * More roles, users and groups that may launch the product, by ARN.
    * @default - none
    */
   readonly principalArns?: string[];

@@ -10,12 +10,13 @@ import {
 } from 'aws-cdk-lib/aws-servicecatalog';
 import { Stack } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
-import { isEqual } from 'es-toolkit';
+import { isEqual, mapValues } from 'es-toolkit';
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { principalAssociationId } from '../../core/contract/names';
 import type { Options } from '../../core/schema/options';
 import type { Problem } from '../../core/schema/problems';
+import { isMap } from '../../core/schema/read-fields';
 import { packageVersion } from '../package-files';
 import { acknowledge, policyDocument } from '../resources/iam';
 import type { PreflightResource } from '../resources/preflight';
@@ -48,7 +49,9 @@ export interface Published {
   readonly problems: Problem[];
 }
 
-/** The portfolio and the product, with this version and every one that has a snapshot. */
+/**
+ * Creates the portfolio and the product. The product offers the current version and every version that has a snapshot.
+ */
 export function publish(scope: Construct, settings: CatalogSettings): Published {
   const versionName = [packageVersion(), settings.revision].filter(Boolean).join('-');
   const directory = settings.snapshot_directory;
@@ -85,8 +88,8 @@ export function publish(scope: Construct, settings: CatalogSettings): Published 
   });
   const launchRole = addLaunchRole(scope, settings.launch_role_name, settings.fixed);
   portfolio.addProduct(product);
-  // By name, so that each account that the portfolio is shared with launches with its own role.
-  // Not `setLocalLaunchRoleName`, which creates a second, empty role of that name.
+  // The constraint refers to the role by name, so that each account that the portfolio is shared with uses its own
+  // role. `setLocalLaunchRoleName` is avoided because it creates a second, empty role with that name.
   portfolio.setLocalLaunchRole(product, launchRole);
 
   for (const account of settings.share_with_accounts) portfolio.shareWithAccount(account);
@@ -115,7 +118,10 @@ function snapshots(directory: string, artifactId: string): Snapshot[] {
   return found.sort((one, other) => one.name.localeCompare(other.name, 'en', { numeric: true }));
 }
 
-/** Hashed as it was while it was the current version, so that its URL, and with it the published version, stays. */
+/**
+ * Publishes an earlier version from its snapshot. The asset gets the hash that it had as the current version, so its
+ * URL stays the same and Service Catalog sees no change to that version.
+ */
 function versionOf({ name, path }: Snapshot): CloudFormationProductVersion {
   const cloudFormationTemplate = CloudFormationTemplate.fromAsset(path, { assetHash: readFileSync(path, 'utf8') });
   return { productVersionName: name, cloudFormationTemplate };
@@ -138,5 +144,8 @@ function hasSameSettings({ path }: Snapshot, preflight: PreflightResource): bool
     return false;
   }
   const saved = resources.find(({ Type }) => Type === preflight.cfnResourceType)?.Properties?.Options;
-  return isEqual(saved, Stack.of(preflight).resolve(preflight.optionsProperty));
+  // A reference is a map. Its target is ignored, because an app may override a parameter's logical ID later.
+  const settings = (options: unknown): unknown =>
+    isMap(options) && mapValues(options, (value) => (isMap(value) ? null : value));
+  return isEqual(settings(saved), settings(Stack.of(preflight).resolve(preflight.optionsProperty)));
 }

@@ -14,9 +14,9 @@ import { ARN, OPTIONS, type Options, readOptions } from '../../core/schema/optio
 import { type ReadResult, prefixed } from '../../core/schema/problems';
 import { type ReaderOptions, isMap, readFields } from '../../core/schema/read-fields';
 
-const A_NAME = ['[^\\u0000-\\u001f]{1,50}', 'up to 50 characters'] as const;
+const DISPLAY_NAME = ['[^\\u0000-\\u001f]{1,50}', 'up to 50 characters'] as const;
 
-const ANY_LAUNCH = { cluster_name: 'any', ccm_k8s_connector_id: 'any', harness_api_key_secret: 'any' };
+const PLACEHOLDER_OPTIONS = { cluster_name: 'any', ccm_k8s_connector_id: 'any', harness_api_key_secret: 'any' };
 
 export const FIXABLE = {
   ...pick(OPTIONS, [
@@ -34,8 +34,8 @@ export const FIXABLE = {
 };
 
 export const CATALOG_FIELDS = {
-  owner: required(text('Who offers the portfolio and the product.', ...A_NAME)),
-  portfolio_name: withDefault('Harness Cluster Orchestrator', text("The portfolio's name.", ...A_NAME)),
+  owner: required(text('Who offers the portfolio and the product.', ...DISPLAY_NAME)),
+  portfolio_name: withDefault('Harness Cluster Orchestrator', text("The portfolio's name.", ...DISPLAY_NAME)),
   principal_arns: list(
     'Roles, users and groups that may launch the product.',
     `${ARN}:iam::[0-9]{12}:(role|user|group)/[\\w+=.@/-]{1,256}`,
@@ -84,10 +84,11 @@ function readFixed(given: object): ReadResult<Partial<Options>> {
       problems.push({ path: ['harness_api_key_secret'], message: 'this is blank. Name a secret, or remove the key.' });
     keys.add('harness_endpoint').add('https_proxy');
   }
-  // Otherwise the preflight would refuse every launch.
+  // Check the rules between options now. Otherwise the preflight would refuse every launch of the product.
   if (problems.length === 0)
-    problems.push(...readOptions({ ...ANY_LAUNCH, node_role_policies: values.node_role_policies }).problems);
-  // The launch role may create and pass only roles with these names, so a launcher can bring no other.
+    problems.push(...readOptions({ ...PLACEHOLDER_OPTIONS, node_role_policies: values.node_role_policies }).problems);
+  // The IAM prefix and path are always fixed, and an existing node role is never allowed, because the launch role may
+  // create and pass only roles with the product's own names.
   const fixed = pick(values, [...keys, 'iam_name_prefix', 'iam_path'] as (keyof typeof FIXABLE)[]);
   return { values: { ...fixed, existing_node_role_arn: undefined }, problems };
 }

@@ -24,7 +24,10 @@ export interface ClusterConfig {
 const OWN_FIELDS = { ...STACK_FIELDS, ...FILE_FIELDS };
 export const CLUSTER_KEYS = [...Object.keys(OPTIONS), ...Object.keys(OWN_FIELDS)];
 
-/** One cluster's keys. `otherKeys` are also valid in this place, so that a misspelling can suggest them. */
+/**
+ * Reads one cluster's settings. `otherKeys` are the other keys that are valid at this place in the file, which can be
+ * suggested for a misspelt key.
+ */
 export function readCluster(given: Record<string, unknown>, otherKeys: string[] = []): ReadResult<ClusterConfig> {
   const options = readOptions(pick(given, Object.keys(OPTIONS)));
   const own = readFields(OWN_FIELDS, pick(given, Object.keys(OWN_FIELDS)));

@@ -25,7 +25,7 @@ function readTags(given: Record<string, unknown>): ReadResult<Record<string, str
   return { values: Object.fromEntries(tags), problems };
 }
 
-/** Where a stack goes. */
+/** The keys that describe the CloudFormation stack itself. */
 export const STACK_FIELDS = {
   stack_name: text(
     "The stack's name. If blank, harness-orchestrator- and the cluster's name.",
@@ -48,7 +48,7 @@ export const STACK_FIELDS = {
   ),
 };
 
-/** A cluster's keys that are neither about its stack nor template parameters. */
+/** The cluster keys that only a config file has. They are not options, and they do not describe the stack. */
 export const FILE_FIELDS = {
   removal_policy: withDefault(
     'destroy',

@@ -8,7 +8,10 @@ import { FILE_FIELDS, STACK_FIELDS } from './file-fields';
 
 type Schema = Record<string, unknown>;
 
-/** An editor sees YAML's own types, where the loader sees text, so a number is admitted wherever text is. */
+/**
+ * The loader reads every scalar as text, but an editor sees YAML's own types, so the schema allows a number wherever it
+ * allows text.
+ */
 function scalarSchema({ shape, choices, pattern, range }: Field): Schema {
   if (shape === 'flag') return { enum: [true, false, 'true', 'false', 'yes', 'no', 'on', 'off', null] };
   if (choices) return { enum: [...choices, ...choices.map(Number).filter(Number.isFinite), null] };
@@ -27,14 +30,14 @@ function mapSchema(fields: Fields, inner: Record<string, Schema> = {}): Schema {
   return { type: ['object', 'null'], properties, additionalProperties: false };
 }
 
-/** One kind of file, which may also point at this schema. */
-function whole(properties: unknown): Schema {
+/** The schema of one kind of config file. Any file may also have a `$schema` key. */
+function fileSchema(properties: unknown): Schema {
   return { properties: { $schema: { type: 'string' }, ...(properties as Schema) }, additionalProperties: false };
 }
 
 const requiredOf = (fields: Fields): string[] => Object.keys(fields).filter((key) => fields[key]?.required);
 
-/** The config file's JSON Schema, for editors. The loader has the last word. */
+/** The config file's JSON Schema, for editors. It is only an aid: the loader decides what is valid. */
 export function configSchema(): Schema {
   const pool = mapSchema({
     name: { ...OPTIONS.orchestrator_name, description: "The pool's name, in a list." },
@@ -63,13 +66,13 @@ export function configSchema(): Schema {
     type: 'object',
     definitions: { cluster },
     anyOf: [
-      { ...whole(cluster.properties), required: requiredOf(OPTIONS) },
+      { ...fileSchema(cluster.properties), required: requiredOf(OPTIONS) },
       {
-        ...whole({ defaults: clusterRef, clusters: { type: 'object', additionalProperties: clusterRef } }),
+        ...fileSchema({ defaults: clusterRef, clusters: { type: 'object', additionalProperties: clusterRef } }),
         required: ['clusters'],
       },
       {
-        ...whole({ ...(stack.properties as Schema), service_catalog: catalog }),
+        ...fileSchema({ ...(stack.properties as Schema), service_catalog: catalog }),
         required: ['service_catalog'],
       },
     ],

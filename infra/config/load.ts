@@ -18,7 +18,7 @@ export interface Config {
   readonly catalog?: { readonly stack: StackConfig; readonly settings: CatalogSettings };
 }
 
-/** A file describes one cluster, a fleet, or a Service Catalog product. */
+/** Loads and validates a config file, which describes one cluster, a fleet, or a Service Catalog product. */
 export async function loadConfig(path: string): Promise<Config> {
   const text = await readText(path, MAX_CONFIG_BYTES);
   try {
@@ -36,7 +36,7 @@ export async function loadConfig(path: string): Promise<Config> {
 function readConfig(parsed: unknown, directory: string): ReadResult<Config> {
   if (!isMap(parsed))
     throw new UserError('This is not a map. Write one "key: value" a line, such as "cluster_name: dev".');
-  // How a JSON file points an editor at the schema.
+  // A JSON file uses `$schema` to point an editor at the schema. It is not a setting.
   const file = omit(parsed, ['$schema']);
   if ('service_catalog' in file) return readCatalogFile(file, directory);
   if (FLEET_KEYS.some((key) => key in file)) {
@@ -50,7 +50,7 @@ function readConfig(parsed: unknown, directory: string): ReadResult<Config> {
 function readCatalogFile(file: Record<string, unknown>, directory: string): ReadResult<Config> {
   const stack = readFields(STACK_FIELDS, omit(file, ['service_catalog']));
   const { values, problems } = readCatalog(file.service_catalog);
-  // Not a name that a cluster's stack can have by default.
+  // This default cannot collide with the default name of any cluster's stack.
   const name = stack.values.stack_name ?? 'harness-cluster-orchestrator-catalog';
   const settings = { ...values, snapshot_directory: resolve(directory, values.snapshot_directory) };
   return {

@@ -17,9 +17,10 @@ export function parseConfig(text: string): unknown {
     schema: 'core',
     merge: true,
     logLevel: 'silent',
-    // Pretty errors quote the line, which may hold a pasted key.
+    // The parser's pretty errors quote the source line, which may hold a pasted Harness key.
     prettyErrors: false,
-    // The parser's own check names no key, and is quadratic.
+    // `checkStructure` finds duplicate keys instead. The parser's own check does not name the key, and takes quadratic
+    // time.
     uniqueKeys: false,
   });
   const [error] = documents.flatMap((document) => [...document.errors, ...document.warnings]);
@@ -46,7 +47,10 @@ export function parseConfig(text: string): unknown {
   }
 }
 
-/** The parser does not take a lone CR as a line end, nor the no-break spaces that a copy from a web page leaves. */
+/**
+ * Normalizes line ends and spaces. The parser does not treat a lone CR as a line end, and it does not treat the
+ * no-break spaces in text copied from a web page as indentation.
+ */
 function withPlainSpacing(text: string): string {
   return text.replace(/\r\n?/g, '\n').replace(/^[ \u00a0-]+|:\u00a0+/gm, (gap) => gap.replaceAll('\u00a0', ' '));
 }
@@ -61,7 +65,10 @@ function keepAsTyped(document: Document): void {
   });
 }
 
-/** Refuses what would lose a value silently, or have no end. */
+/**
+ * Refuses a duplicate key, which would silently lose a value, and an alias inside its own anchor, which would be
+ * circular.
+ */
 function checkStructure(document: Document, refuse: Refuse): void {
   const anchors = new Map<string, Node>();
   visit(document, {

@@ -4,15 +4,15 @@ import getRawBody from 'raw-body';
 import { UserError, messageOf } from '../../core/errors';
 
 /** Reads a file, or standard input for "-", and stops as soon as it is past the limit. A byte-order mark picks the encoding. */
-export async function readText(path: string, mostBytes: number): Promise<string> {
+export async function readText(path: string, maxBytes: number): Promise<string> {
   const stream = path === '-' ? process.stdin : createReadStream(path);
   try {
-    return legacyHookDecode(await getRawBody(stream, { limit: mostBytes }));
+    return legacyHookDecode(await getRawBody(stream, { limit: maxBytes }));
   } catch (error) {
     stream.destroy();
     const name = path === '-' ? 'The input' : path;
     if ((error as { type?: string }).type === 'entity.too.large')
-      throw new UserError(`${name} is past the limit of ${mostBytes / 2 ** 20} MB.`);
+      throw new UserError(`${name} is past the limit of ${maxBytes / 2 ** 20} MB.`);
     throw new UserError(`${name} cannot be read (${messageOf(error).split(',')[0]}). Check the path.`);
   }
 }

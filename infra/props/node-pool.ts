@@ -26,7 +26,7 @@ export enum AmiFamily {
 
 /** A Karpenter NodePool, with an EC2NodeClass of its own. */
 export interface NodePool {
-  /** The name of both objects. */
+  /** The name of the NodePool and of its EC2NodeClass. */
   readonly name: string;
   /**
    * EC2 instance families, such as `m7g`.
@@ -74,12 +74,12 @@ export interface NodePool {
    */
   readonly amiFamily?: AmiFamily;
   /**
-   * A node's disk.
+   * The size of each node's disk.
    * @default - 20 GiB, or 50 on Windows
    */
   readonly diskSize?: Size;
   /**
-   * The key for the pool's volumes.
+   * The KMS key for the pool's volumes.
    * @default - `nodeKmsKey`, or else the account's default EBS key
    */
   readonly kmsKey?: kms.IKey;

@@ -13,7 +13,11 @@ import type { AmiType } from './ami-type';
 import type { NodePool } from './node-pool';
 import type { SavingsSettings } from './savings';
 
-/** Properties of a `ClusterOrchestrator`. A cluster, a connector and a secret are enough. */
+/**
+ * Properties of a `ClusterOrchestrator`. A cluster, a connector and a secret are enough.
+ *
+ * CDK cannot tell whether a deploy-time value is empty, so it treats it as set. To leave an option off, omit the prop.
+ */
 export interface ClusterOrchestratorProps {
   /**
    * The cluster, from `aws-eks`, `aws-eks-v2` or a `CfnCluster`.
@@ -21,8 +25,8 @@ export interface ClusterOrchestratorProps {
    */
   readonly cluster?: interfaces.aws_eks.IClusterRef;
   /**
-   * The cluster's name. It cannot change later. As a literal beside `cluster`, it lets this stack's own subnets and
-   * groups be tagged natively.
+   * The cluster's name. It cannot change later. Give it as a literal beside `cluster` to let CloudFormation tag
+   * this stack's own subnets and security groups.
    * @default - the name of `cluster`
    */
   readonly clusterName?: string;
@@ -41,7 +45,7 @@ export interface ClusterOrchestratorProps {
    */
   readonly oidcProvider?: interfaces.aws_iam.IOIDCProviderRef;
   /**
-   * The version to look up the AMI for.
+   * The Kubernetes version to look up the AMI for.
    * @default - the cluster's, when the AMI is pinned
    */
   readonly kubernetesVersion?: string;
@@ -97,7 +101,7 @@ export interface ClusterOrchestratorProps {
    */
   readonly harnessAccountId?: string;
   /**
-   * The Harness API. The key is sent there and nowhere else.
+   * The URL of the Harness API. The key is sent there and nowhere else.
    * @default 'https://app.harness.io/gateway'
    */
   readonly harnessEndpoint?: string;
@@ -137,7 +141,7 @@ export interface ClusterOrchestratorProps {
    */
   readonly useEksPodIdentity?: boolean;
   /**
-   * With Pod Identity, create the associations. Turn it off while others exist.
+   * With Pod Identity, create the associations. Turn it off while the service accounts have other associations.
    * @default true
    */
   readonly createPodIdentityAssociations?: boolean;
@@ -147,7 +151,7 @@ export interface ClusterOrchestratorProps {
    */
   readonly clusterOrchestratorNamespace?: string;
   /**
-   * A service account to trust beside the chart's five.
+   * A Kubernetes service account that may assume the controller's role, in addition to the chart's five.
    * @default - only the chart's
    */
   readonly clusterOrchestratorServiceAccount?: string;
@@ -167,7 +171,7 @@ export interface ClusterOrchestratorProps {
    */
   readonly createAccessEntry?: boolean;
   /**
-   * Limit the controller to what carries Karpenter's tags for this cluster.
+   * Limit the controller's permissions to resources that carry Karpenter's tags for this cluster.
    * @default false
    */
   readonly controllerTagConditions?: boolean;
@@ -177,7 +181,7 @@ export interface ClusterOrchestratorProps {
    */
   readonly nodePools?: NodePool[];
   /**
-   * The key for node volumes, unless a pool names its own.
+   * The KMS key for node volumes, unless a pool names its own.
    * @default - the account's default EBS key
    */
   readonly nodeKmsKey?: kms.IKey;
@@ -217,8 +221,8 @@ export interface ClusterOrchestratorProps {
    */
   readonly tokenRotation?: Duration;
   /**
-   * The key for the token's secret.
-   * @default - Secrets Manager's own
+   * The KMS key for the token's secret.
+   * @default - the AWS managed key for Secrets Manager
    */
   readonly tokenKmsKey?: kms.IKey;
   /**
@@ -252,7 +256,7 @@ export interface ClusterOrchestratorProps {
    */
   readonly logRetention?: logs.RetentionDays;
   /**
-   * Run the function in these subnets. They need a way out to AWS and Harness.
+   * Run the function in these subnets. They need outbound access to the AWS APIs and Harness.
    * @default - outside any VPC
    */
   readonly functionSubnets?: ec2.ISubnet[];

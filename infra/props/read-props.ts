@@ -93,10 +93,14 @@ function constructOnlyProblems(props: ClusterOrchestratorProps, clusterName?: st
   return problems;
 }
 
-/** A partial ARN is ambiguous for some names, so a secret of this account and region goes by its name. */
+/**
+ * Returns the ID by which the function reads the secret. A partial ARN is ambiguous for some names, so a secret in this
+ * account and region is identified by its name unless its full ARN is known.
+ */
 function secretId(stack: Stack, secret: ISecret): string {
   const isHere = secret.env.account === stack.account && secret.env.region === stack.region;
-  // Not `secretName`, which takes the end of a name like "harness-apikey" for an ARN's suffix and drops it.
+  // `secretName` is avoided because it mistakes the end of a name like "harness-apikey" for an ARN's random suffix, and
+  // drops it.
   return secret.secretFullArn ?? (isHere ? secret.secretArn.split(':secret:').at(-1)! : secret.secretArn);
 }
 

@@ -65,7 +65,7 @@ export interface DisruptionBudget {
 
 /** The orchestrator's settings. One that is left out stays as it is in Harness. */
 export interface SavingsSettings {
-  /** Pause the orchestrator, or enable it. Sent only when it changes. */
+  /** Pause the orchestrator, or enable it. It is sent to Harness only when it changes. */
   readonly paused?: boolean;
   /** Which workloads may run on Spot. */
   readonly spotDistribution?: SpotDistribution;
@@ -87,7 +87,7 @@ export interface SavingsSettings {
   readonly spotToSpot?: boolean;
   /** How long a node may live. */
   readonly nodeExpiry?: Duration;
-  /** Let nodes live for ever. Not with `nodeExpiry`. */
+  /** Let nodes live for ever. It cannot be combined with `nodeExpiry`. */
   readonly nodesNeverExpire?: boolean;
   /** Limits on how many nodes are disrupted at once; at most 10. */
   readonly disruptionBudgets?: DisruptionBudget[];
@@ -109,14 +109,14 @@ export interface SavingsSettings {
   readonly commitmentsAccountId?: string;
   /** When nodes may be replaced. Giving days makes it custom. */
   readonly replacementWindow?: ReplacementWindow;
-  /** The window's days, such as `Sat, Sun`, `Mon-Fri` or `weekends`. */
+  /** The days on which nodes may be replaced, such as `Sat, Sun`, `Mon-Fri` or `weekends`. */
   readonly replacementDays?: string;
-  /** When the window opens, such as `17:30` or `5:30pm`. Without it, the window lasts all day. */
+  /** When the replacement window opens, such as `17:30` or `5:30pm`. Without it, the window lasts all day. */
   readonly replacementStart?: string;
-  /** When the window closes. */
+  /** When the replacement window closes. */
   readonly replacementEnd?: string;
   /** The window's IANA time zone, such as `Europe/London`. */
   readonly replacementTimeZone?: string;
-  /** What the window limits. */
+  /** The kinds of node replacement that the window limits. */
   readonly replacementAppliesTo?: ReplacementKind[];
 }

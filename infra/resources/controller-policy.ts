@@ -2,26 +2,27 @@ import { Aws } from 'aws-cdk-lib/core';
 import { clusterTagKey } from '../../core/contract/ownership';
 import { type Statement, allow, arn, iamArn } from './iam';
 
-const LAUNCH = ['ec2:RunInstances', 'ec2:CreateFleet'];
-const CREATE = [...LAUNCH, 'ec2:CreateLaunchTemplate'];
-const DESCRIBED = [
-  'AvailabilityZones',
-  'Images',
-  'InstanceTypeOfferings',
-  'InstanceTypes',
-  'Instances',
-  'LaunchTemplates',
-  'SecurityGroups',
-  'SpotPriceHistory',
-  'Subnets',
+const LAUNCH_ACTIONS = ['ec2:RunInstances', 'ec2:CreateFleet'];
+const CREATE_ACTIONS = [...LAUNCH_ACTIONS, 'ec2:CreateLaunchTemplate'];
+const READ_ACTIONS = [
+  'ec2:DescribeAvailabilityZones',
+  'ec2:DescribeImages',
+  'ec2:DescribeInstanceTypeOfferings',
+  'ec2:DescribeInstanceTypes',
+  'ec2:DescribeInstances',
+  'ec2:DescribeLaunchTemplates',
+  'ec2:DescribeSecurityGroups',
+  'ec2:DescribeSpotPriceHistory',
+  'ec2:DescribeSubnets',
+  'ec2:GetSpotPlacementScores',
 ];
 
-/** Any account, because pinning it would break shared subnets. */
+/** These ARNs match any account, because a subnet that is shared through AWS RAM belongs to another account. */
 const ec2 = (...types: string[]): string[] => types.map((type) => arn('ec2', `${type}/*`, { account: '*' }));
 
 /**
- * The controller's 27 actions, limited by region and resource type. `byTags` also limits them to what carries
- * Karpenter's tags; that is an option because Harness does not publish which tags its controller sets.
+ * The controller's 27 actions, limited by region and resource type. `byTags` also limits them to resources that carry
+ * Karpenter's tags. That limit is optional because Harness does not document which tags its controller sets.
  */
 export function controllerStatements(
   clusterName: string,
@@ -38,17 +39,17 @@ export function controllerStatements(
   const images = ['image/*', 'snapshot/*'].map((resource) => arn('ec2', resource, { account: '' }));
 
   return [
-    allow('LaunchFrom', LAUNCH, [
+    allow('LaunchFrom', LAUNCH_ACTIONS, [
       ...images,
       ...ec2('subnet', 'security-group', 'capacity-reservation', 'placement-group'),
     ]),
-    byTags ? allow('LaunchFromTemplate', LAUNCH, ec2('launch-template'), when(owned('Resource'))) : undefined,
-    allow('Create', CREATE, created, when(owned('Request'))),
+    byTags ? allow('LaunchFromTemplate', LAUNCH_ACTIONS, ec2('launch-template'), when(owned('Resource'))) : undefined,
+    allow('Create', CREATE_ACTIONS, created, when(owned('Request'))),
     allow(
       'Tag',
       ['ec2:CreateTags'],
       created,
-      when(owned('Request'), { 'ec2:CreateAction': CREATE.map((action) => action.slice('ec2:'.length)) }),
+      when(owned('Request'), { 'ec2:CreateAction': CREATE_ACTIONS.map((action) => action.slice('ec2:'.length)) }),
     ),
     byTags ? allow('TagOwnNodes', ['ec2:CreateTags'], ec2('instance'), when(owned('Resource'))) : undefined,
     allow(
@@ -57,7 +58,7 @@ export function controllerStatements(
       ec2('instance', 'launch-template'),
       when(owned('Resource')),
     ),
-    allow('ReadEc2', [...DESCRIBED.map((what) => `ec2:Describe${what}`), 'ec2:GetSpotPlacementScores'], ['*'], {
+    allow('ReadEc2', READ_ACTIONS, ['*'], {
       StringEquals: { 'aws:RequestedRegion': Aws.REGION },
     }),
     allow('PassNodeRole', ['iam:PassRole'], [nodeRoleArn], {

@@ -6,13 +6,13 @@ import { CHART_SERVICE_ACCOUNTS } from '../../core/contract/names';
 import type { NodePools } from '../../core/schema/node-pools';
 import { parameterName } from '../key-names';
 import { controllerStatements, volumeKeyStatements } from './controller-policy';
-import { acknowledge, arn, iamName, iamPath, newRole, policyDocument, withKeysFrom } from './iam';
+import { acknowledge, arn, iamName, iamPath, newRole, policyDocument, withDeployTimeKeys } from './iam';
 import { type Inputs, type Switch, choose, onlyIf } from './inputs';
 import type { PreflightResource } from './preflight';
 
 const POD_IDENTITY = 'pods.eks.amazonaws.com';
 
-/** What the chart's pods run as. */
+/** The IAM role of the chart's pods, with its policies and Pod Identity associations. */
 export class Controller extends Construct {
   readonly role: Role;
   private readonly namespace: string;
@@ -62,7 +62,7 @@ export class Controller extends Construct {
       Action: 'sts:AssumeRoleWithWebIdentity',
       Condition: { StringEquals: { [`${issuer}:aud`]: 'sts.amazonaws.com', [`${issuer}:sub`]: subjects } },
     };
-    return withKeysFrom(this, issuer, policyDocument([statement]));
+    return withDeployTimeKeys(this, issuer, policyDocument([statement]));
   }
 
   private podIdentityTrust(): object {
@@ -84,14 +84,14 @@ export class Controller extends Construct {
   private addPolicy(nodeRoleArn: string): void {
     const cluster = this.inputs.options.cluster_name;
     const document = (byTags: boolean): object => policyDocument(controllerStatements(cluster, nodeRoleArn, byTags));
-    // No description: changing one replaces the policy.
+    // The policy has no description, because changing a description would make CloudFormation replace the policy.
     const policy = new CfnManagedPolicy(this, 'Policy', {
       managedPolicyName: iamName(this, this.inputs, 'controller'),
       path: iamPath(this.inputs),
       roles: [this.role.roleName],
       policyDocument: choose(
         this.inputs.isOn('controller_tag_conditions'),
-        withKeysFrom(this, cluster, document(true)),
+        withDeployTimeKeys(this, cluster, document(true)),
         document(false),
       ),
     });

@@ -4,7 +4,7 @@ import { Aws, type CfnResource, Tags, Token } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
 import { tokenSecretName } from '../../core/contract/names';
 import { RECORD_FORMAT } from '../../core/contract/record';
-import { type ChartWiring, helmInstallCommand } from '../../core/kubernetes/helm';
+import { type ChartInputs, helmInstallCommand } from '../../core/kubernetes/helm';
 import { Controller } from './controller';
 import type { DeploymentSpec } from './deployment-spec';
 import { HandlerFunction, withoutBlanks } from './handler-function';
@@ -20,19 +20,22 @@ import { Records } from './record';
 
 export interface Resources {
   readonly outputs: OutputValues;
-  readonly wiring: ChartWiring;
+  readonly chartInputs: ChartInputs;
   readonly nodeRole?: Role;
   readonly controllerRole: Role;
   readonly preflight: PreflightResource;
   readonly function: CfnResource;
 }
 
-/** Every resource of one deployment. Construct ids here are logical ids in deployed stacks, so they never change. */
+/**
+ * Creates every resource of one deployment. The construct IDs become logical IDs in deployed stacks, so they must never
+ * change.
+ */
 export function createResources(scope: Construct, spec: DeploymentSpec): Resources {
   const { options, nodePools, nativeTargets = [], template } = spec;
   const inputs = new Inputs(scope, options, template?.parameters);
   const clusterName = options.cluster_name;
-  // An empty list of budgets is a setting, not a blank.
+  // An empty list of budgets is kept, because it is sent to Harness, whereas an unset list is not.
   const Savings = { ...withoutBlanks(spec.savings), disruption_budgets: spec.savings.disruption_budgets };
 
   const secret = addTokenSecret(scope, inputs);
@@ -41,14 +44,16 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     tokenSecretArn: TokenSecretArn,
     isInline: template !== undefined,
   });
+  // The preflight's construct ID is part of its logical ID, so it stays 'Facts'.
   const preflight = handler.resource('Facts', 'preflight', { TokenSecretArn, Savings, After: spec.after });
 
   const nodes = new Nodes(scope, inputs, preflight);
   const controller = new Controller(scope, inputs, { preflight, nodeRoleArn: nodes.roleArn, nodePools });
   const spotRole = handler.resource('SpotRole', 'spotRole', {});
   spotRole.node.addDependency(preflight);
-  // The roles wait for the preflight through this, as validators warn of a DependsOn beside a reference.
-  for (const part of [nodes, controller]) part.node.addDependency(spotRole);
+  // The IAM roles wait for the preflight indirectly, through the Spot role resource. They may also refer to the
+  // preflight's attributes, and template validators warn of a DependsOn that repeats a reference.
+  for (const construct of [nodes, controller]) construct.node.addDependency(spotRole);
   const profileCleanup = onlyIf(nodes.createsRole, () =>
     handler.resource('ProfileCleanup', 'profileCleanup', {
       NodeRoleName: nodes.role!.roleName,
@@ -64,18 +69,18 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     NativeIds: nativeTargets.map(({ ref }) => ref),
   });
 
-  const inHarness = { TokenSecretArn, HarnessAccountId: preflight.attribute('HarnessAccountId') };
-  const credential = handler.resource('Credential', 'credential', inHarness);
+  const harnessProperties = { TokenSecretArn, HarnessAccountId: preflight.attribute('HarnessAccountId') };
+  const credential = handler.resource('Credential', 'credential', harnessProperties);
   const identity = {
     Name: preflight.attribute('OrchestratorName'),
     ConnectorId: preflight.attribute('ConnectorId'),
     ClusterEndpoint: preflight.attribute('ClusterEndpoint'),
   };
-  const orchestrator = handler.resource('Orchestrator', 'orchestrator', { ...inHarness, ...identity, Savings });
+  const orchestrator = handler.resource('Orchestrator', 'orchestrator', { ...harnessProperties, ...identity, Savings });
   orchestrator.node.addDependency(credential);
 
-  const wiring: ChartWiring = {
-    harnessAccountId: inHarness.HarnessAccountId,
+  const chartInputs: ChartInputs = {
+    harnessAccountId: harnessProperties.HarnessAccountId,
     connectorId: identity.ConnectorId,
     orchestratorId: orchestrator.attribute('OrchestratorId'),
     clusterName,
@@ -92,7 +97,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
       format: RECORD_FORMAT,
       stackId: Aws.STACK_ID,
       functionName: handler.function.ref,
-      ...wiring,
+      ...chartInputs,
       namespace,
       accessEntry: choose(nodes.hasAccessEntry, 'true', 'false'),
       harnessRole: inputs.text('harness_role'),
@@ -123,21 +128,21 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
   if (spec.retains) retain([secret, nodes, controller, profileCleanup, tags, credential, orchestrator, guard]);
   for (const [key, value] of Object.entries(spec.tags ?? {})) Tags.of(scope).add(key, value);
 
-  const knowsAmis = !Token.isUnresolved(options.cluster_amis) && options.ami_type === undefined;
+  const amisAreLiteral = !Token.isUnresolved(options.cluster_amis) && options.ami_type === undefined;
   const outputs = {
-    EksClusterControllerRoleArn: wiring.controllerRoleArn,
-    EksClusterNodeRoleArn: wiring.nodeRoleArn,
-    EksClusterDefaultInstanceProfile: wiring.instanceProfile,
-    EksClusterAmis: knowsAmis ? options.cluster_amis.join() : tags.attribute('Amis'),
-    HarnessClusterOrchestratorId: wiring.orchestratorId,
-    // Through the credential, so that whatever uses it waits until the secret holds the token.
+    EksClusterControllerRoleArn: chartInputs.controllerRoleArn,
+    EksClusterNodeRoleArn: chartInputs.nodeRoleArn,
+    EksClusterDefaultInstanceProfile: chartInputs.instanceProfile,
+    EksClusterAmis: amisAreLiteral ? options.cluster_amis.join() : tags.attribute('Amis'),
+    HarnessClusterOrchestratorId: chartInputs.orchestratorId,
+    // The ARN comes from the credential resource, so that anything that uses it waits until the secret holds the token.
     HarnessCcmTokenSecretArn: credential.attribute('TokenSecretArn'),
     HelmInstallCommand: helmInstallCommand({ clusterName, region: Aws.REGION, namespace }),
     StatusCommand: statusCommand(clusterName),
   };
   return {
     outputs,
-    wiring,
+    chartInputs,
     nodeRole: nodes.role,
     controllerRole: controller.role,
     preflight,
@@ -145,7 +150,10 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
   };
 }
 
-/** Created empty, and first: its name is the cluster's lock, so a second stack stops here. */
+/**
+ * Creates the token's secret, empty, before any custom resource. Its name comes from the cluster's name, so it also
+ * acts as a lock: a second stack for the same cluster fails here, before it changes anything.
+ */
 function addTokenSecret(scope: Construct, inputs: Inputs): CfnSecret {
   const secret = new CfnSecret(scope, 'Token', {
     name: tokenSecretName(inputs.options.cluster_name),

@@ -11,7 +11,11 @@ import {
 import { type Statement, allow, arn, iamArn } from './iam';
 import { type Inputs, choose } from './inputs';
 
-/** The ARN of a secret given by name or by ARN. For a name, the filler supplies the fields that an ARN has. */
+/**
+ * Returns the ARN of a secret that is given by name or by ARN. A deploy-time value could be either, so it is padded
+ * with this stack's region and account before it is split. An ARN then yields its own fields, and a name yields the
+ * padding.
+ */
 function secretArn(nameOrArn: string): string {
   if (nameOrArn.startsWith('arn:')) return nameOrArn;
   if (!Token.isUnresolved(nameOrArn)) return arn('secretsmanager', `secret:${nameOrArn}`);
@@ -20,7 +24,10 @@ function secretArn(nameOrArn: string): string {
   return arn('secretsmanager', `secret:${field(6)}`, { region: field(3), account: field(4) });
 }
 
-/** Only keys depend on the options: the cleanup after an update runs under the new policy, and must still be able to undo the old. */
+/**
+ * The Lambda function's permissions. Apart from the KMS statements, no option switches a permission off. The cleanup
+ * phase of an update runs under the new policy, and must still be able to undo what the old options created.
+ */
 export function functionStatements(
   inputs: Inputs,
   tokenSecretArn: string,
@@ -29,7 +36,7 @@ export function functionStatements(
   const cluster = inputs.options.cluster_name;
   const isLiteral = !Token.isUnresolved(cluster);
   const keySecret = secretArn(inputs.options.harness_api_key_secret);
-  const isControllers = isLiteral
+  const ownedByController = isLiteral
     ? { StringEquals: { [`aws:ResourceTag/${clusterTagKey(cluster)}`]: 'owned' } }
     : undefined;
   const inRegion = { StringEquals: { 'aws:RequestedRegion': Aws.REGION } };
@@ -47,9 +54,13 @@ export function functionStatements(
     kms('DecryptKey', 'harness_api_key_kms_key_arn', ['kms:Decrypt']),
     allow(
       'KeepToken',
-      ['DescribeSecret', 'GetSecretValue', 'PutSecretValue', 'RestoreSecret', 'UpdateSecretVersionStage'].map(
-        (action) => `secretsmanager:${action}`,
-      ),
+      [
+        'secretsmanager:DescribeSecret',
+        'secretsmanager:GetSecretValue',
+        'secretsmanager:PutSecretValue',
+        'secretsmanager:RestoreSecret',
+        'secretsmanager:UpdateSecretVersionStage',
+      ],
       [tokenSecretArn],
     ),
     kms('EncryptToken', 'token_kms_key_arn', ['kms:Decrypt', 'kms:GenerateDataKey']),
@@ -63,14 +74,20 @@ export function functionStatements(
     ),
     allow(
       'ReadEc2',
-      ['Images', 'Instances', 'SecurityGroups', 'Subnets', 'Tags'].map((what) => `ec2:Describe${what}`),
+      [
+        'ec2:DescribeImages',
+        'ec2:DescribeInstances',
+        'ec2:DescribeSecurityGroups',
+        'ec2:DescribeSubnets',
+        'ec2:DescribeTags',
+      ],
       ['*'],
       inRegion,
     ),
     allow(
       'Tag',
       ['ec2:CreateTags', 'ec2:DeleteTags'],
-      // Any account, as a subnet may be shared with this one.
+      // These ARNs match any account, because a subnet may be shared with this account by another.
       [
         arn('ec2', 'subnet/*', { account: '*' }),
         arn('ec2', 'security-group/*', { account: '*' }),
@@ -82,11 +99,11 @@ export function functionStatements(
             ? [discoveryTagKey(cluster), ownershipTagKey(cluster, '*')]
             : [`${DISCOVERY_PREFIX}*`, `${OWNERSHIP_PREFIX}*`],
         },
-        // A DeleteTags with no keys would pass the test above, and remove every tag.
+        // A DeleteTags call with no keys would satisfy ForAllValues and remove every tag, so require keys.
         Null: { 'aws:TagKeys': 'false' },
       },
     ),
-    // A role that does not exist has no path.
+    // IAM authorizes GetRole for a missing role against the ARN without a path, so allow both.
     allow(
       'FindSpotRole',
       ['iam:GetRole'],
@@ -100,7 +117,7 @@ export function functionStatements(
         StringEquals: { 'iam:AWSServiceName': SPOT_SERVICE },
       },
     ),
-    // The node role waits for this function, so this policy cannot name it.
+    // The node role is created after this function, so naming the role here would create a dependency cycle.
     allow('FindProfiles', ['iam:ListInstanceProfilesForRole'], [iamArn('role/*')]),
     allow('FindEmptiedProfiles', ['iam:ListInstanceProfiles'], ['*']),
     allow(
@@ -110,11 +127,11 @@ export function functionStatements(
     ),
     allow('MarkControllerProfiles', ['iam:TagInstanceProfile'], [iamArn('instance-profile/*')], {
       'ForAllValues:StringEquals': { 'aws:TagKeys': [EMPTIED_FROM_TAG] },
-      ...isControllers,
+      ...ownedByController,
     }),
-    allow('DeleteControllerProfiles', ['iam:DeleteInstanceProfile'], [iamArn('instance-profile/*')], isControllers),
+    allow('DeleteControllerProfiles', ['iam:DeleteInstanceProfile'], [iamArn('instance-profile/*')], ownedByController),
     allow('ReadOwnStatus', ['cloudformation:DescribeStackResource'], [Aws.STACK_ID]),
-    // A nested stack cannot name its root.
+    // A nested stack's template cannot refer to the ARN of its root stack, so this allows any stack.
     allow('ReadRootStatus', ['cloudformation:DescribeStacks'], [arn('cloudformation', 'stack/*')]),
   ];
 }

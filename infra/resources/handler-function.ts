@@ -19,12 +19,14 @@ import { functionStatements } from './function-policy';
 import { acknowledge, iamArn, newRole, policyDocument } from './iam';
 import { type Inputs, choose } from './inputs';
 
-/** Lambda's longest: a fleet on one key can spend minutes on Harness's rate limit. */
+/** Lambda's maximum. When a fleet shares one API key, a run can spend minutes waiting on Harness's rate limit. */
 const TIMEOUT_SECONDS = 900;
-/** Leaves Lambda time to retry a run that was killed early. */
+/** How long CloudFormation waits for a response. It leaves Lambda time to retry a run that was killed early. */
 const SERVICE_TIMEOUT_SECONDS = 1200;
 
-/** Leaves out what is unset, so that an option that a later release adds changes no deployed resource. */
+/**
+ * Omits unset values and empty lists, so that an option added by a later release does not update deployed resources.
+ */
 export function withoutBlanks(values: object): object {
   return omitBy(
     values as Record<string, unknown>,
@@ -32,8 +34,8 @@ export function withoutBlanks(values: object): object {
   );
 }
 
-/** One of the function's custom resources, with typed attributes. */
-export class Custom<K extends ResourceKind> extends CfnResource {
+/** A custom resource that the Lambda function handles, with typed attributes. */
+export class HandlerResource<K extends ResourceKind> extends CfnResource {
   attribute(name: AttributeOf<K>): string {
     return Token.asString(this.getAtt(name));
   }
@@ -44,7 +46,7 @@ export class Custom<K extends ResourceKind> extends CfnResource {
   }
 }
 
-/** The one function, with its role and log group. */
+/** The Lambda function behind every custom resource, the daily run and rotation, with its role and log group. */
 export class HandlerFunction extends Construct {
   readonly function: CfnFunction;
 
@@ -95,7 +97,8 @@ export class HandlerFunction extends Construct {
       PROXY_BYPASS: options.no_proxy.length > 0 ? Fn.join(',', options.no_proxy) : '',
     };
     const asset = props.isInline ? undefined : new Asset(this, 'Code', { path: FUNCTION_DIRECTORY });
-    // A custom resource's ServiceToken cannot change, so neither may this logical id.
+    // This logical ID must never change. That would replace the function, and CloudFormation does not allow a custom
+    // resource's ServiceToken to change.
     this.function = new CfnFunction(this, 'Function', {
       description: 'Sets up and looks after Harness Cluster Orchestrator',
       runtime: 'nodejs24.x',
@@ -113,8 +116,9 @@ export class HandlerFunction extends Construct {
       'L1',
       'The runtime is pinned to the one that the bundle is built for, a Node LTS release.',
     );
-    // Validators try a list parameter's blank default in spite of the condition, and call the result fatal.
-    // Passing the list through a value that only exists at deploy time keeps them from evaluating it.
+    // Template validators check a list parameter's blank default even though the condition excludes it, and report a
+    // fatal error. Joining the list with the log group's name, which is known only at deploy time, stops them from
+    // evaluating it.
     const ids = (list: string[]): string[] =>
       typeof isInVpc === 'boolean'
         ? list
@@ -126,10 +130,10 @@ export class HandlerFunction extends Construct {
     if (isInVpc !== false) this.function.addPropertyOverride('VpcConfig', choose(isInVpc, placement, undefined));
   }
 
-  resource<K extends ResourceKind>(id: string, kind: K, properties: PropertiesOf<K>): Custom<K> {
+  resource<K extends ResourceKind>(id: string, kind: K, properties: PropertiesOf<K>): HandlerResource<K> {
     const { options } = this.inputs;
     const given = significantOptions(pick(options, optionKeysOf(kind)));
-    return new Custom(this.node.scope!, id, {
+    return new HandlerResource(this.node.scope!, id, {
       type: RESOURCES[kind].type,
       properties: {
         ServiceToken: this.function.attrArn,

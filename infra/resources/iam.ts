@@ -14,8 +14,11 @@ export function policyDocument(Statement: (Statement | undefined)[]): object {
   return { Version: '2012-10-17', Statement: Statement.filter((statement) => statement !== undefined) };
 }
 
-/** A template cannot compute a map's key, so a document with a deploy-time key has to be built as JSON text. */
-export function withKeysFrom(scope: Construct, keyPart: string, document: object): object {
+/**
+ * A template cannot compute a map's key. If `keyPart` is a CDK token, this returns the document as JSON text, which
+ * CloudFormation can assemble at deploy time.
+ */
+export function withDeployTimeKeys(scope: Construct, keyPart: string, document: object): object {
   return Token.isUnresolved(keyPart) ? Token.asAny(Stack.of(scope).toJsonString(document)) : document;
 }
 
@@ -28,18 +31,22 @@ export function iamArn(resource: string, account?: string): string {
 }
 
 /**
- * IAM names are unique across regions, so one with a prefix ends in part of the stack's id. The path is in the
- * digest because a new path replaces the resource, and that needs a new name.
+ * Returns a resource's name, or `undefined` if there is no prefix and CloudFormation should generate one. IAM names are
+ * shared by all regions, so the name includes part of the stack's ID. The suffix also depends on the IAM path, because
+ * a new path replaces the resource, and the replacement needs a different name.
  */
 export function iamName(scope: Construct, inputs: Inputs, kind: string): string | undefined {
   const path = inputs.options.iam_path;
-  const placeInStack = scope.node.path.slice(Stack.of(scope).node.path.length);
+  const pathInStack = scope.node.path.slice(Stack.of(scope).node.path.length);
   const stackPart = Fn.select(0, Fn.split('-', Fn.select(2, Fn.split('/', Aws.STACK_ID))));
-  const name = `${inputs.text('iam_name_prefix')}-${kind}-${stackPart}${iamNameSuffix(placeInStack, Token.isUnresolved(path) ? '' : path)}`;
+  const name = `${inputs.text('iam_name_prefix')}-${kind}-${stackPart}${iamNameSuffix(pathInStack, Token.isUnresolved(path) ? '' : path)}`;
   return choose(inputs.isSet('iam_name_prefix'), name, undefined);
 }
 
-/** Matches what `iamName` gives, and not just any name with the prefix. */
+/**
+ * An IAM wildcard for the names that `iamName` returns. It is narrower than the prefix alone, so that it leaves out
+ * other names with that prefix.
+ */
 export function iamNamePattern(prefix: string): string {
   return `${prefix}-*-${'?'.repeat(14)}`;
 }
@@ -63,7 +70,10 @@ export function newRole(
   return [role, resource];
 }
 
-/** Acknowledges a cdk-nag finding on one resource, so that users inherit none and their own are still reported. */
+/**
+ * Acknowledges a cdk-nag finding on one resource only. Users then see no findings from this construct, and still see
+ * those of their own resources.
+ */
 export function acknowledge(resource: Construct, rule: string, reason: string): void {
   Validations.of(resource).acknowledge({ id: `AwsSolutions-${rule}`, reason });
 }

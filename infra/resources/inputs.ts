@@ -3,16 +3,23 @@ import type { Construct } from 'constructs';
 import { OPTIONS, type OptionKey, type Options } from '../../core/schema/options';
 import { parameterName } from '../key-names';
 
-/** A choice that is made at synth, or by a condition at deploy time. The parts are written once for both. */
+/**
+ * A boolean that is known at synth, or a CloudFormation condition that is decided at deploy time. It lets one piece of
+ * code define a resource for both the construct and the stand-alone template.
+ */
 export type Switch = boolean | CfnCondition;
 
+/** Picks a value at synth, or returns an Fn::If in which `undefined` becomes AWS::NoValue. */
 export function choose<T>(on: Switch, yes: T, no: T): T {
   if (typeof on === 'boolean') return on ? yes : no;
   const chosen = Fn.conditionIf(on.logicalId, yes ?? Aws.NO_VALUE, no ?? Aws.NO_VALUE);
   return (typeof (yes ?? no) === 'string' ? Token.asString(chosen) : chosen) as T;
 }
 
-/** Makes the resource unless the switch is off at synth. */
+/**
+ * Creates the resource unless the switch is false at synth. If the switch is a condition, the resource gets that
+ * condition.
+ */
 export function onlyIf<T extends CfnResource>(on: Switch, make: () => T): T | undefined {
   if (on === false) return undefined;
   const resource = make();
@@ -20,7 +27,7 @@ export function onlyIf<T extends CfnResource>(on: Switch, make: () => T): T | un
   return resource;
 }
 
-/** The options, as values and as switches. */
+/** Gives access to the options, whether they are literals, CDK tokens or template parameters. */
 export class Inputs {
   constructor(
     private readonly scope: Construct,
@@ -56,7 +63,10 @@ export class Inputs {
       : value === true;
   }
 
-  /** A condition can test a parameter but no other token, so any other token counts as none of `texts`. */
+  /**
+   * Whether the option differs from all of `texts`. A CloudFormation condition can test a parameter but no other
+   * deploy-time value, so any other CDK token is assumed to differ.
+   */
   isNoneOf(key: OptionKey, texts: readonly string[]): Switch {
     const value = this.options[key];
     if (!this.parameters.has(key)) return !texts.includes(value as string);
@@ -82,8 +92,8 @@ export class Inputs {
     ifNone: boolean,
     join: (...all: CfnCondition[]) => ICfnConditionExpression,
   ): Switch {
-    const open = switches.filter((on) => typeof on !== 'boolean');
-    return open.length > 1 ? this.condition(name, () => join(...open)) : (open[0] ?? ifNone);
+    const conditions = switches.filter((on) => typeof on !== 'boolean');
+    return conditions.length > 1 ? this.condition(name, () => join(...conditions)) : (conditions[0] ?? ifNone);
   }
 
   private condition(name: string, expression: () => ICfnConditionExpression): CfnCondition {

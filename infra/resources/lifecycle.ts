@@ -4,7 +4,7 @@ import type { HandlerFunction } from './handler-function';
 import { type Switch, choose, onlyIf } from './inputs';
 import type { Nodes } from './nodes';
 
-/** Adds the guard after everything else in `scope`, so that CloudFormation deletes it first. */
+/** Adds the teardown guard. It depends on every other resource in `scope`, so CloudFormation deletes it first. */
 export function addGuard(
   scope: Construct,
   isOn: Switch,
@@ -13,7 +13,7 @@ export function addGuard(
 ): CfnResource | undefined {
   const resources = scope.node.findAll().filter((child) => CfnResource.isCfnResource(child));
   return onlyIf(isOn, () => {
-    // DependsOn cannot be conditional, but a reference can.
+    // DependsOn cannot name a resource whose condition may be false, so those are referenced inside an Fn::If instead.
     const After = resources.flatMap(({ cfnOptions: { condition }, ref }) =>
       condition ? [choose(condition, ref, '')] : [],
     );
@@ -28,10 +28,13 @@ export function addGuard(
   });
 }
 
-/** An aspect, so that a policy that a later grant adds to a role is kept with it. A replaced resource is still deleted. */
-export function retain(parts: (IConstruct | undefined)[]): void {
+/**
+ * Keeps these constructs' resources when the stack is deleted. It uses an aspect, so that a policy that a later grant
+ * adds to a role is kept too. A resource that an update replaces is still deleted.
+ */
+export function retain(constructs: (IConstruct | undefined)[]): void {
   const visit = (child: IConstruct): void => {
     if (CfnResource.isCfnResource(child)) child.cfnOptions.deletionPolicy = CfnDeletionPolicy.RETAIN_EXCEPT_ON_CREATE;
   };
-  for (const part of parts) if (part) Aspects.of(part).add({ visit });
+  for (const construct of constructs) if (construct) Aspects.of(construct).add({ visit });
 }

@@ -37,7 +37,7 @@ export class Maintenance extends Construct {
       comparisonOperator: 'GreaterThanThreshold',
       threshold: 0,
     });
-    // Two days, so that a run that is a little late raises nothing.
+    // This alarm waits two days, so that a run that is slightly late does not trigger it.
     this.addAlarm('Silence', "The daily run has not completed for two days; see the function's log.", {
       metricName: METRICS.heartbeat,
       statistic: 'Sum',
@@ -88,7 +88,8 @@ export class Maintenance extends Construct {
         secretId: this.props.tokenSecretArn,
         rotationLambdaArn: functionName,
         rotationRules: { automaticallyAfterDays: numberOf(this.inputs.text('token_rotation_days')) },
-        // Otherwise every change to the schedule would start the clock on the token that the cluster holds.
+        // Otherwise every change to the schedule would rotate the token, and the one that the cluster holds would be
+        // retired early.
         rotateImmediatelyOnUpdate: false,
       });
       schedule.node.addDependency(onlyIf(rotates, () => new CfnPermission(this, 'RotationPermission', permission))!);

@@ -7,7 +7,7 @@ import { acknowledge, iamArn, iamName, iamPath, newRole } from './iam';
 import { type Inputs, type Switch, choose, onlyIf } from './inputs';
 import { type PreflightResource, derived } from './preflight';
 
-/** What the nodes run as: a role, its instance profile, and the access entry by which they join. */
+/** The nodes' IAM role, its instance profile, and the EKS access entry that lets the nodes join the cluster. */
 export class Nodes extends Construct {
   /** Absent when an existing role is used. */
   readonly role?: Role;
@@ -33,7 +33,8 @@ export class Nodes extends Construct {
       instanceProfileName: iamName(this, inputs, 'node'),
     });
 
-    // An existing role usually has its entry already, and a role can have only one.
+    // By default, only a new role gets an access entry. An existing role usually has one already, and EKS allows only
+    // one for each role.
     const byDefault = inputs.all(
       'DefaultsToAccessEntry',
       inputs.not('LeavesAccessEntryBlank', inputs.isSet('create_access_entry')),

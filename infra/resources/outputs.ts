@@ -13,7 +13,10 @@ export const OUTPUTS = {
 };
 export type OutputValues = Record<keyof typeof OUTPUTS, string>;
 
-/** In a stack, each output's id is its name; in a construct, CDK adds the construct's path. */
+/**
+ * Adds the outputs. Directly in a stack, an output's logical ID is its name. Inside a construct, CDK adds the
+ * construct's path to it.
+ */
 export function addOutputs(scope: Construct, values: OutputValues): void {
   for (const [name, description] of Object.entries(OUTPUTS)) {
     new CfnOutput(scope, name, { description, value: values[name as keyof OutputValues] });

@@ -1,11 +1,14 @@
 import { Token } from 'aws-cdk-lib/core';
 import { DERIVED } from '../../core/schema/derived';
 import type { Options } from '../../core/schema/options';
-import type { Custom } from './handler-function';
+import type { HandlerResource } from './handler-function';
 
-export type PreflightResource = Custom<'preflight'>;
+export type PreflightResource = HandlerResource<'preflight'>;
 
-/** Computed now if its option is a literal, which keeps `cdk diff` exact; otherwise by the function. */
+/**
+ * Computes a derived value at synth if its option is a literal, so that `cdk diff` shows the real value. Otherwise it
+ * refers to the preflight's attribute, which the Lambda function computes.
+ */
 export function derived(name: keyof typeof DERIVED, options: Options, preflight: PreflightResource): string {
   const { key, compute } = DERIVED[name];
   return Token.isUnresolved(options[key]) ? preflight.attribute(name) : compute(options);

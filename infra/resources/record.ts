@@ -11,7 +11,7 @@ export class Records extends Construct {
     super(scope, 'Record');
     const stack = Stack.of(this);
     const store = (id: string, name: string, value: string): CfnParameter =>
-      // Free up to 4 KB, and moved to the paid tier only past that.
+      // Intelligent-Tiering is free up to 4 KB, and moves a parameter to the paid tier only when it is larger.
       new CfnParameter(this, id, {
         name,
         value,
@@ -22,7 +22,7 @@ export class Records extends Construct {
 
     store('Deployment', recordParameterName(record.clusterName), stack.toJsonString(record));
     for (const [name, pool] of Object.entries(pools)) {
-      // Base64, because SSM refuses the "{{" that user data may hold.
+      // The pool is stored as Base64, because SSM refuses a value that contains "{{", as user data may.
       store(`Pool-${name}`, nodePoolParameterName(record.clusterName, name), Fn.base64(stack.toJsonString(pool)));
     }
   }

@@ -34,7 +34,7 @@ export class Parameters {
     stack.addMetadata('AWS::CloudFormation::Interface', { ParameterGroups: this.groups, ParameterLabels: this.labels });
   }
 
-  /** Gives each field's value as a token. */
+  /** Adds a parameter for each field, and returns the parameters' values as CDK tokens. */
   addGroup(title: string, fields: Fields): Record<string, string | string[]> {
     const entries = Object.entries(fields);
     if (entries.length > 0)

@@ -22,7 +22,7 @@ export const TEMPLATE_FIELDS = {
   ),
 };
 
-/** The list of AMIs may be empty or move, and an export may do neither. */
+/** The AMI list is not exported. An export cannot be empty, and it cannot change while another stack imports it. */
 export const EXPORTED: readonly (keyof OutputValues)[] = [
   'EksClusterControllerRoleArn',
   'EksClusterNodeRoleArn',
@@ -31,7 +31,7 @@ export const EXPORTED: readonly (keyof OutputValues)[] = [
   'HarnessCcmTokenSecretArn',
 ];
 
-const FALSE_ALARMS = {
+const FALSE_POSITIVES = {
   W1001: 'The node role is referred to only in the branch of an Fn::If on its own condition.',
   W1030: 'A blank default is used only in the branch of an Fn::If that a blank value does not take.',
   W2509: "HarnessApiKeySecret is a secret's name. Its pattern refuses a key.",
@@ -42,26 +42,27 @@ export function fillTemplate(stack: Stack, fixed: Partial<Options> = {}): Resour
   stack.templateOptions.description =
     'What Harness Cluster Orchestrator needs on one EKS cluster. Not a Harness product.';
   const parameters = new Parameters(stack);
-  const open = {};
+  const parameterValues = {};
   for (const [title, fields] of Object.entries<Fields>(OPTION_GROUPS)) {
-    Object.assign(open, parameters.addGroup(title, omit(fields, Object.keys(fixed))));
+    Object.assign(parameterValues, parameters.addGroup(title, omit(fields, Object.keys(fixed))));
   }
   const savings = parameters.addGroup('Savings settings (blank leaves one as it is in Harness)', SAVINGS);
   const extras = parameters.addGroup('Node pools and exports', TEMPLATE_FIELDS);
 
-  // Flags and numbers are text tokens here. The parts read them through `Inputs`, which allows for that.
+  // Booleans and numbers are string tokens here, despite their types. The resources read them through `Inputs`, which
+  // handles that.
   const resources = createResources(new Construct(stack, 'Orchestrator'), {
-    options: { ...open, ...fixed } as Options,
+    options: { ...parameterValues, ...fixed } as Options,
     savings: savings as unknown as Savings,
     nodePools: {},
     template: {
-      parameters: new Set(Object.keys(open) as OptionKey[]),
+      parameters: new Set(Object.keys(parameterValues) as OptionKey[]),
       nodePoolNames: Fn.join(',', extras.node_pools as string[]),
     },
   });
   const { outputs } = resources;
   addOutputs(stack, outputs);
-  for (const [rule, reason] of Object.entries(FALSE_ALARMS)) {
+  for (const [rule, reason] of Object.entries(FALSE_POSITIVES)) {
     Validations.of(stack).acknowledge({ id: `CloudFormation-Validate::${rule}`, reason });
   }
 
