@@ -1,4 +1,4 @@
-import { App, Stack } from 'aws-cdk-lib';
+import { App, Stack, Tags } from 'aws-cdk-lib';
 import { Group, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -211,6 +211,23 @@ describe('a changed fixed value needs a new revision', () => {
       new RegExp(`^Admin/Catalog: revision: ${fix}`),
     );
     expect(snapshot()).toEqual(before);
+  });
+
+  test('but the same values pass again under path metadata, feature flags and aspects', async () => {
+    const synth = () =>
+      synthApp((app) => {
+        const stack = new Stack(app, 'Admin');
+        stack.node.setContext('aws:cdk:enable-path-metadata', true);
+        stack.node.setContext('@aws-cdk/aws-iam:minimizePolicies', true);
+        const fixedSettings = { harnessApiKeySecret: 'harness/api-key', nodeRolePolicies: [POLICY], iamPath: '/a/' };
+        new ClusterOrchestratorProduct(stack, 'Catalog', {
+          owner: 'Platform',
+          snapshotDirectory: folder,
+          fixedSettings,
+        });
+        Tags.of(app).add('team', 'platform');
+      });
+    expect(await synth()).toEqual(await synth());
   });
 
   test('in the config file, as one line', async () => {
