@@ -4,7 +4,7 @@ import { type Field, choice, integer, list, normalizeName, parsed, structured, t
 import { readLabels, readTaints } from './labels-and-taints';
 import { KMS_KEY } from './options';
 import type { ReadResult } from './problems';
-import { isMap } from './read-fields';
+import { DYNAMIC_REFERENCE, isMap } from './read-fields';
 
 export const AMI_FAMILIES = [
   'AL2023',
@@ -50,7 +50,7 @@ function readRaw(raw: Raw): ReadResult<Raw> {
   } catch {
     return invalid('*', 'this cannot be written as JSON. Use plain values, with no map inside itself.');
   }
-  if (hideKeys(json) !== json || json.includes('{{resolve:')) {
+  if (hideKeys(json) !== json || DYNAMIC_REFERENCE.test(json)) {
     return invalid(
       '*',
       'a value looks like a Harness key or a dynamic reference, which must stay out of templates. Remove it.',

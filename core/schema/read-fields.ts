@@ -9,6 +9,12 @@ export interface ReaderOptions {
   readonly isDeferred?: IsDeferred;
 }
 
+/**
+ * Keep this a regular expression with escaped braces. The Lambda function's code is inlined in the stand-alone
+ * template, where CloudFormation would try to resolve the same text in a string.
+ */
+export const DYNAMIC_REFERENCE = /\{\{resolve:/;
+
 export function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
@@ -100,7 +106,7 @@ function readValue(field: Field, value: unknown, isDeferred: IsDeferred): ReadRe
 export function looksSecret(value: unknown): boolean {
   // YAML parses an unquoted {{resolve:...}} as a map whose only key is "{ resolve:... }".
   const typed = isMap(value) ? Object.keys(value)[0]?.replace(/^\{ /, '{{') : value;
-  return typeof typed === 'string' && (looksLikeKey(typed) || typed.includes('{{resolve:'));
+  return typeof typed === 'string' && (looksLikeKey(typed) || DYNAMIC_REFERENCE.test(typed));
 }
 
 export function secretMessage(expected: string): string {
