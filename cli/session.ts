@@ -3,18 +3,22 @@ import { getProxyForUrl } from 'proxy-from-env';
 import { sender } from '../core/aws/call';
 import { readRecord } from '../core/aws/ssm';
 import type { DeploymentRecord } from '../core/contract/record';
-import { UserError, quote, refuseIfAny } from '../core/errors';
+import { UserError, quote } from '../core/errors';
 import { Deadline } from '../core/runtime/deadline';
 import { Log } from '../core/runtime/log';
 import { routeThrough } from '../core/runtime/proxy';
 import { type Session, harnessSettings } from '../core/runtime/session';
 import { OPTIONS } from '../core/schema/options';
+import { refuseProblems } from '../core/schema/problems';
 import { readFields } from '../core/schema/read-fields';
 
 const send = sender('lambda', LambdaClient);
-const ALLOWED_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const ignore = (): void => undefined;
-/** `--profile` beats keys in the environment, as in the AWS CLI. The SDK agrees, but would warn at length. */
+/**
+ * Silences the SDK. As in the AWS CLI, `--profile` takes precedence over access keys in the environment, but the SDK
+ * prints a long warning when it finds both.
+ */
 const QUIET = { logger: { debug: ignore, info: ignore, warn: ignore, error: ignore } };
 
 export interface AwsFlags {
@@ -22,32 +26,35 @@ export interface AwsFlags {
   readonly region?: string;
 }
 
-export interface Found {
+export interface FoundDeployment {
   readonly session: Session;
   readonly record: DeploymentRecord;
 }
 
 /** Finds a deployment from its cluster's name alone, whichever stack holds it. */
-export async function findDeployment(cluster: string, flags: AwsFlags): Promise<Found> {
-  const { values, problems } = readFields({ cluster: OPTIONS.cluster_name }, { cluster }, { label: () => '--cluster' });
-  refuseIfAny(problems);
+export async function findDeployment(cluster: string, flags: AwsFlags): Promise<FoundDeployment> {
+  const { values, problems } = readFields({ '--cluster': OPTIONS.cluster_name }, { '--cluster': cluster });
+  refuseProblems(problems);
   const session: Session = {
-    deadline: new Deadline(ALLOWED_MS),
+    deadline: new Deadline(TIMEOUT_MS),
     log: new Log(ignore),
     route: (host) => routeThrough(getProxyForUrl(`https://${host}`), [])(host),
     aws: { profile: flags.profile, region: await regionOf(flags), ...(flags.profile && QUIET) },
     isUnattended: false,
     ...harnessSettings({}),
   };
-  return { session, record: await readRecord(session, values.cluster) };
+  return { session, record: await readRecord(session, values['--cluster']) };
 }
 
 export function accountOf(record: DeploymentRecord): string | undefined {
   return record.stackId.split(':')[4];
 }
 
-/** Takes the key's secret and the endpoint from the function, so that editing the record cannot redirect the key. */
-export async function withHarness({ session, record }: Found): Promise<Session> {
+/**
+ * Adds the Harness settings to the session. The API key's secret and the endpoint come from the Lambda function's
+ * environment, so that someone who can edit the SSM record cannot send the key elsewhere.
+ */
+export async function withHarness({ session, record }: FoundDeployment): Promise<Session> {
   const configuration = await send(session, new GetFunctionConfigurationCommand({ FunctionName: record.functionName }));
   return { ...session, ...harnessSettings(configuration.Environment?.Variables ?? {}) };
 }

@@ -4,8 +4,8 @@ import { ISSUED_TOKEN_ID, secretVersionId, serviceAccountId, tokenIdPrefix } fro
 import { UserError } from '../errors';
 import { RETRY_BUDGET_MS } from '../runtime/deadline';
 import type { Session } from '../runtime/session';
+import { keysIn } from '../secrets';
 import type { Harness } from './api/client';
-import { keysIn } from './api/connect';
 import { type Failure, failedWith } from './api/errors';
 import { listOrchestrators } from './api/orchestrators';
 import { type Token, Tokens, daysLeft } from './api/tokens';
