@@ -34,9 +34,9 @@ export default defineConfig(
   { files: ['infra/**'], rules: forbid(...inside('lambda', 'cli', 'scripts', 'test'), ...CALLS_OUT) },
   { files: ['cli/**'], rules: forbid(...inside('lambda', 'scripts', 'test')) },
   { files: ['scripts/**'], rules: forbid(...inside('lambda', 'test')) },
-  { files: ['test/**'], rules: forbid('^(\.\./){2,}lambda/') },
+  { files: ['test/**'], rules: forbid('^(\\.\\./){2,}lambda/') },
   // CDK code imports these two folders, so they must bring no SDK or HTTP client with them.
-  { files: ['core/{schema,contract}/**'], rules: forbid(...CDK, '^\.\./(?!schema/|contract/|errors$|secrets$)') },
+  { files: ['core/{schema,contract}/**'], rules: forbid(...CDK, '^\\.\\./(?!schema/|contract/|errors$|secrets$)') },
   { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
   {
     files: ['**/*.cjs'],

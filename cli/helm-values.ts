@@ -2,7 +2,7 @@ import { fstatSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { readSecret } from '../core/aws/secrets';
 import { UserError } from '../core/errors';
-import { helmValues } from '../core/kubernetes/helm';
+import { helmValues } from '../core/kubernetes/charts';
 import { type AwsFlags, findDeployment } from './session';
 
 /**

@@ -7,7 +7,7 @@ import { UserError, quote } from '../core/errors';
 import { Deadline } from '../core/runtime/deadline';
 import { Log } from '../core/runtime/log';
 import { routeThrough } from '../core/runtime/proxy';
-import { type Session, harnessSettings } from '../core/runtime/session';
+import { type Session, functionSettings } from '../core/runtime/session';
 import { OPTIONS } from '../core/schema/options';
 import { refuseProblems } from '../core/schema/problems';
 import { readFields } from '../core/schema/read-fields';
@@ -41,7 +41,7 @@ export async function findDeployment(cluster: string, flags: AwsFlags): Promise<
     route: (host) => routeThrough(getProxyForUrl(`https://${host}`), [])(host),
     aws: { profile: flags.profile, region: await regionOf(flags), ...(flags.profile && QUIET) },
     isUnattended: false,
-    ...harnessSettings({}),
+    ...functionSettings({}),
   };
   return { session, record: await readRecord(session, values['--cluster']) };
 }
@@ -56,7 +56,7 @@ export function accountOf(record: DeploymentRecord): string | undefined {
  */
 export async function withHarness({ session, record }: FoundDeployment): Promise<Session> {
   const configuration = await send(session, new GetFunctionConfigurationCommand({ FunctionName: record.functionName }));
-  return { ...session, ...harnessSettings(configuration.Environment?.Variables ?? {}) };
+  return { ...session, ...functionSettings(configuration.Environment?.Variables ?? {}) };
 }
 
 async function regionOf({ profile, region }: AwsFlags): Promise<string> {

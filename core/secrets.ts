@@ -20,7 +20,10 @@ export const NOT_A_KEY = `(?!${KEY_START})`;
 /** What to hide in messages and logs. It is loose, so that a truncated key is hidden too. */
 export const KEY_TO_HIDE = new RegExp(`\\b${keyPattern(ID, '[\\w.-]+')}`, 'g');
 
-const PASTED_KEY = new RegExp(`^${KEY_START}|\\b${keyPattern(ID, ID, '\\w{16}')}`);
+/** A key of full length, which cannot be mistaken for a host name. */
+export const FULL_KEY = `\\b${keyPattern(ID, ID, '\\w{16}')}`;
+
+const PASTED_KEY = new RegExp(`^${KEY_START}|${FULL_KEY}`);
 const STORED_KEY = new RegExp(`\\b${keyPattern(STORED_PART, STORED_PART)}(?:\\.${STORED_PART})?`, 'g');
 
 /**

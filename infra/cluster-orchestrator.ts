@@ -10,7 +10,7 @@ import {
 } from 'aws-cdk-lib';
 import { Construct, type IConstruct } from 'constructs';
 import { UserError } from '../core/errors';
-import { helmValues } from '../core/kubernetes/helm';
+import { helmValues } from '../core/kubernetes/charts';
 import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
 import type { ClusterOrchestratorProps } from './props/orchestrator';
 import { readProps } from './props/read-props';

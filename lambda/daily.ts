@@ -42,4 +42,6 @@ async function maintainToken(harness: Harness, record: DeploymentRecord): Promis
     await moveStage(harness.session, store.secretArn, 'AWSPENDING', pending);
   }
   if (record.tokenRenewal && (await observeWithParents(new ApiKey(harness, record))).exists) await store.renew(current);
+  // A rotation or a rollback that was cut short can leave the cluster with the previous token.
+  if (harness.session.chart) await (await import('./installer/token-sync')).syncToken(harness.session, record);
 }

@@ -1,7 +1,6 @@
 import { moveStage } from '../core/aws/secrets';
 import { readRecord } from '../core/aws/ssm';
 import { UserError, messageOf } from '../core/errors';
-import type { Harness } from '../core/harness/api/client';
 import { connect } from '../core/harness/api/connect';
 import { retryWithReobserve } from '../core/harness/api/retry';
 import { TokenStore } from '../core/harness/token-store';
@@ -25,12 +24,22 @@ export async function rotate(session: Session, clusterName: string, event: Rotat
   const store = new TokenStore(harness, record);
   const version = event.ClientRequestToken;
   const { AWSCURRENT: current, AWSPENDING: pending } = await store.versions();
-  if (version === current) return event.Step === 'finishSecret' ? store.prune() : undefined;
+  // The cluster may be using any older token until it has the current one, so it always gets that before a prune.
+  const prune = async (wait: boolean): Promise<void> => {
+    if (session.chart) await (await import('./installer/token-sync')).syncToken(session, record, { wait });
+    await store.prune();
+  };
+  if (version === current) return event.Step === 'finishSecret' ? prune(true) : undefined;
   if (version !== pending)
     throw new UserError(`Version ${version} of the token's secret is not pending, so this rotation is over.`);
 
   const verdict = await store.check(version);
-  if (event.Step === 'createSecret') return verdict === 'empty' ? createPending(harness, store, version) : undefined;
+  if (event.Step === 'createSecret') {
+    if (verdict !== 'empty') return;
+    // Prune first, because a key holds only a few tokens and abandoned rotations may have left some.
+    await prune(false);
+    return store.prune(await retryWithReobserve(harness, () => store.issue(version, 'AWSPENDING')));
+  }
   // When a schedule is set up, Secrets Manager runs testSecret on an empty version, so the current one is tested.
   const tested = verdict === 'empty' && event.Step === 'testSecret' ? await store.check(current) : verdict;
   if (tested === 'empty' || tested === 'refused')
@@ -42,11 +51,5 @@ export async function rotate(session: Session, clusterName: string, event: Rotat
   await moveStage(session, store.secretArn, 'AWSCURRENT', current, version).catch(async (error) => {
     if ((await store.versions()).AWSCURRENT !== version) throw error;
   });
-  await store.prune();
-}
-
-async function createPending(harness: Harness, store: TokenStore, version: string): Promise<void> {
-  // Prune first, because a key holds only a few tokens and abandoned rotations may have left some.
-  await store.prune();
-  await store.prune(await retryWithReobserve(harness, () => store.issue(version, 'AWSPENDING')));
+  await prune(true);
 }

@@ -34,7 +34,8 @@ async function main(): Promise<void> {
   const bundles = await bundleAll();
   removeStaleChunks(bundles);
   writeFileSync('dist/THIRD-PARTY-NOTICES.txt', thirdPartyNotices(bundles));
-  writeFileSync('dist/cluster-orchestrator.template.json', `${JSON.stringify(standaloneTemplate(), null, 1)}\n`);
+  // Indentation would take a tenth of the size that the template is allowed.
+  writeFileSync('dist/cluster-orchestrator.template.json', `${JSON.stringify(standaloneTemplate())}\n`);
   writeFileSync('dist/config.schema.json', `${JSON.stringify(configSchema(), null, 2)}\n`);
 }
 

@@ -1,5 +1,5 @@
 import { quote } from 'shell-quote';
-import { helmInstallCommand } from '../../core/kubernetes/helm';
+import { helmInstallCommand } from '../../core/kubernetes/charts';
 import { blockAddress, removedAddress } from './addresses';
 import type { Migration } from './migrations';
 import { textOf } from './state';

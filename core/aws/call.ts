@@ -32,7 +32,13 @@ export function absentIf(code: RegExp): (error: unknown) => undefined {
 interface Command<Output> {
   resolveMiddleware(...setup: never[]): (call: never) => Promise<{ output: Output }>;
 }
+interface Credentials {
+  readonly accessKeyId: string;
+  readonly secretAccessKey: string;
+  readonly sessionToken?: string;
+}
 interface Client {
+  readonly config: { credentials(): Promise<Credentials>; region(): Promise<string> };
   send(command: never, options: { abortSignal: AbortSignal }): Promise<unknown>;
 }
 type Send = <Output>(session: Session, command: Command<Output>, region?: string) => Promise<Output>;
@@ -52,6 +58,15 @@ export function sender(service: string, ClientClass: new (config: object) => Cli
         .catch((error) => Promise.reject(explain(session, action, error)));
     return session.deadline.retry(attempt, (error) => retryBudgetFor(error as AwsError, session));
   };
+}
+
+/** The credentials and region that the SDK would sign a call with. */
+export async function signingIdentity(
+  session: Session,
+  ClientClass: new (config: object) => Client,
+): Promise<{ credentials: Credentials; region: string }> {
+  const { config } = newClient(ClientClass, session, session.aws.region);
+  return { credentials: await config.credentials(), region: await config.region() };
 }
 
 function retryBudgetFor(error: AwsError, session: Session): number {

@@ -90,9 +90,21 @@ export async function deleteTags(session: Session, ids: readonly string[], Tags:
 }
 
 /** The ids of instances that use one of these profiles and are not on their way out. */
-export async function instancesUsing(session: Session, profileArns: string[]): Promise<string[]> {
+export function instancesUsing(session: Session, profileArns: string[]): Promise<string[]> {
+  return liveInstances(session, { Name: 'iam-instance-profile.arn', Values: profileArns });
+}
+
+/** Those of these instances that exist and are not on their way out. */
+export async function instancesAmong(session: Session, ids: string[]): Promise<string[]> {
+  const batches = chunk(ids, MAX_FILTER_VALUES / 2);
+  return (
+    await allSettledOrThrow(batches.map((Values) => liveInstances(session, { Name: 'instance-id', Values })))
+  ).flat();
+}
+
+async function liveInstances(session: Session, filter: Filter): Promise<string[]> {
   const Filters: Filter[] = [
-    { Name: 'iam-instance-profile.arn', Values: profileArns },
+    filter,
     { Name: 'instance-state-name', Values: ['pending', 'running', 'stopping', 'stopped'] },
   ];
   const reservations = await allPages(async (NextToken) => {

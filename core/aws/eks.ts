@@ -1,6 +1,14 @@
-import { type Cluster, DescribeAccessEntryCommand, DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
+import {
+  type Addon,
+  type Cluster,
+  CreateAddonCommand,
+  DescribeAccessEntryCommand,
+  DescribeAddonCommand,
+  DescribeClusterCommand,
+  EKSClient,
+} from '@aws-sdk/client-eks';
 import type { Session } from '../runtime/session';
-import { absentIf, sender } from './call';
+import { absentIf, sender, signingIdentity } from './call';
 
 const send = sender('eks', EKSClient);
 const notFound = absentIf(/^ResourceNotFoundException$/);
@@ -21,4 +29,30 @@ export async function accessEntryExists(session: Session, clusterName: string, p
   return (
     (await send(session, new DescribeAccessEntryCommand({ clusterName, principalArn })).catch(notFound)) !== undefined
   );
+}
+
+export async function describeAddon(
+  session: Session,
+  clusterName: string,
+  addonName: string,
+): Promise<Addon | undefined> {
+  return (await send(session, new DescribeAddonCommand({ clusterName, addonName })).catch(notFound))?.addon;
+}
+
+export async function createAddon(session: Session, clusterName: string, addonName: string): Promise<void> {
+  // With NONE, EKS fails the add-on rather than overwrite objects that something else installed.
+  const command = new CreateAddonCommand({ clusterName, addonName, resolveConflicts: 'NONE' });
+  await send(session, command).catch(absentIf(/^ResourceInUseException$/));
+}
+
+/** The bearer token for a cluster's API server: a presigned STS call that proves who we are. It lasts 15 minutes. */
+export async function clusterToken(session: Session, clusterName: string): Promise<string> {
+  const [{ credentials, region }, { sign }] = await Promise.all([signingIdentity(session, EKSClient), import('aws4')]);
+  const host = `sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
+  const path = '/?Action=GetCallerIdentity&Version=2011-06-15&X-Amz-Expires=60';
+  const headers = { 'x-k8s-aws-id': clusterName };
+  const signed = sign({ service: 'sts', region, host, path, headers, signQuery: true }, credentials);
+  const token = `k8s-aws-v1.${Buffer.from(`https://${host}${signed.path}`).toString('base64url')}`;
+  session.log.conceal(token);
+  return token;
 }

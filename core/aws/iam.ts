@@ -1,4 +1,5 @@
 import {
+  CreateOpenIDConnectProviderCommand,
   CreateServiceLinkedRoleCommand,
   DeleteInstanceProfileCommand,
   GetOpenIDConnectProviderCommand,
@@ -22,6 +23,12 @@ export async function oidcAudiences(session: Session, arn: string): Promise<stri
     notFound,
   );
   return provider && (provider.ClientIDList ?? []);
+}
+
+/** IAM fetches the issuer's certificate itself, so no thumbprint is needed. */
+export async function createOidcProvider(session: Session, Url: string): Promise<void> {
+  const command = new CreateOpenIDConnectProviderCommand({ Url, ClientIDList: ['sts.amazonaws.com'] });
+  await send(session, command).catch(absentIf(/^EntityAlreadyExists/));
 }
 
 export async function roleExists(session: Session, RoleName: string): Promise<boolean> {

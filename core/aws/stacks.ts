@@ -21,7 +21,9 @@ export async function describeResource(
 }
 
 /** A nested stack shows DELETE_IN_PROGRESS even when its parent is rolling back, so only the root's status tells why. */
-export async function rootStackStatus(session: Session, StackName: string): Promise<string | undefined> {
+export async function stackStatuses(session: Session, StackName: string): Promise<{ own: string; root: string }> {
   const [stack] = (await send(session, new DescribeStacksCommand({ StackName }))).Stacks ?? [];
-  return stack?.RootId && stack.RootId !== StackName ? rootStackStatus(session, stack.RootId) : stack?.StackStatus;
+  const own = stack?.StackStatus ?? '';
+  const isNested = stack?.RootId && stack.RootId !== StackName;
+  return { own, root: isNested ? (await stackStatuses(session, stack.RootId!)).own : own };
 }

@@ -2,7 +2,7 @@ import { once } from 'es-toolkit';
 import { AwsError } from '../aws/call';
 import type { DeploymentRecord } from '../contract/record';
 import { UserError } from '../errors';
-import type { Finding, Verdict } from '../findings';
+import { type Finding, REPAIR, REPAIR_AND_HELM, type Verdict } from '../findings';
 import { Harness } from '../harness/api/client';
 import { connect } from '../harness/api/connect';
 import { allObjects } from '../harness/objects';
@@ -27,7 +27,7 @@ export async function connectForChecks(session: Session, accountId: string): Pro
 /** The read-only checks behind both `status` and the daily run. */
 export async function inspect(session: Session, record: DeploymentRecord, connected?: Harness): Promise<Inspection> {
   const harness = connected ?? (await connectForChecks(session, record.harnessAccountId));
-  const inHarness = allObjects(harness, specsOf(record)).map((object) =>
+  const inHarness = allObjects(harness, specsOf(record, session.createsConnectors)).map((object) =>
     object.checks(once(() => observeWithParents(object))),
   );
   const checks = [...inHarness, awsChecks(session, record)].flatMap((some) => Object.entries(some));
@@ -36,7 +36,8 @@ export async function inspect(session: Session, record: DeploymentRecord, connec
     checks.map(async ([check, judge]): Promise<Finding> => {
       const { metrics: measured, ...verdict } = await judge().catch(asUnchecked);
       Object.assign(metrics, measured);
-      return { check, ...verdict };
+      // A stack that installs the chart passes a new token or orchestrator on to it by itself.
+      return { check, ...verdict, ...(session.chart && verdict.fix === REPAIR_AND_HELM && { fix: REPAIR }) };
     }),
   );
   return { findings, metrics };

@@ -25,11 +25,30 @@ interface InHarness {
   HarnessAccountId: string;
 }
 
+interface InCluster {
+  TokenSecretArn: string;
+  /** Identifies the cluster itself, as opposed to a later one of the same name. */
+  ClusterDigest: string;
+}
+
+export interface HelmSource {
+  Url: string;
+  Sha256: string;
+}
+
+export interface ChartSource {
+  Repository: string;
+  Version: string;
+  /** JSON text, or blank. */
+  Values: string;
+}
+
 /** The custom resources. A deployed stack keeps sending the properties that it was deployed with, so only add. */
 export const RESOURCES = {
   preflight: resource<
     // `After` holds references whose only purpose is to make the preflight wait.
-    { TokenSecretArn: string; Savings?: unknown; After?: string[] },
+    // `CanInstall` is absent only in the properties of a 1.0.0 stack.
+    { TokenSecretArn: string; Savings?: unknown; After?: string[]; CanInstall?: string },
     | 'HarnessAccountId'
     | 'ConnectorId'
     | 'OrchestratorName'
@@ -73,7 +92,8 @@ export const RESOURCES = {
     options: ['cluster_name'],
   }),
 
-  credential: resource<InHarness, 'TokenSecretArn'>()({
+  // Adding `ForChart` runs the resource, so that it reports `TokenVersion` by the time the chart needs it.
+  credential: resource<InHarness & { ForChart?: string }, 'TokenSecretArn' | 'TokenVersion'>()({
     type: 'Custom::HarnessCredential',
     format: '1',
     options: ['cluster_name', 'harness_role', 'harness_resource_group', 'token_lifetime_days', 'repair'],
@@ -94,7 +114,81 @@ export const RESOURCES = {
     format: '1',
     options: ['cluster_name'],
   }),
+
+  // It receives every input of the charts, so that it runs, and can refuse harmlessly, before either is changed.
+  clusterCheck: resource<
+    {
+      TokenSecretArn: string;
+      Helm: HelmSource;
+      Chart?: ChartSource & { Namespace: string; NodePools: string; NodeRoleName: string; RunsOn: string[] };
+      Delegate?: ChartSource;
+    },
+    'ClusterDigest'
+  >()({ type: 'Custom::HarnessClusterCheck', format: '1', options: ['cluster_name', 'adopt_release', 'repair'] }),
+
+  preparation: resource<InCluster & { OidcProviderArn: string }>()({
+    type: 'Custom::HarnessClusterPreparation',
+    format: '1',
+    options: ['cluster_name', 'repair'],
+  }),
+
+  delegate: resource<InCluster & InHarness & { Helm: HelmSource; Source: ChartSource }>()({
+    type: 'Custom::HarnessDelegate',
+    format: '1',
+    options: ['cluster_name', 'harness_endpoint', 'repair', 'adopt_release'],
+  }),
+
+  connectors: resource<InHarness & { ConnectorId: string }>()({
+    type: 'Custom::HarnessConnectors',
+    format: '1',
+    options: ['cluster_name', 'ccm_k8s_connector_id', 'repair'],
+  }),
+
+  // `Orchestrator` is that resource's physical ID. `Identity` describes how the pods get their AWS role.
+  chart: resource<
+    InCluster & {
+      Helm: HelmSource;
+      Source: ChartSource;
+      Namespace: string;
+      Inputs: ChartInputs;
+      Identity: string;
+      TokenVersion: string;
+      Orchestrator: string;
+    }
+  >()({
+    type: 'Custom::HarnessChart',
+    format: '1',
+    options: ['cluster_name', 'own_adopted', 'repair', 'adopt_release'],
+  }),
+
+  // `NodePools` is JSON text: a map of pools, or a string of their names.
+  nodePools: resource<
+    InCluster & InHarness & { Namespace: string; NodePools: string; InstanceProfile: string; Orchestrator: string }
+  >()({
+    type: 'Custom::HarnessNodePools',
+    format: '1',
+    options: ['cluster_name', 'ami_type', 'own_adopted', 'node_kms_key_arn', 'repair'],
+  }),
+
+  poolCleanup: resource<InCluster & { NodePools: string }>()({
+    type: 'Custom::HarnessNodePoolCleanup',
+    format: '1',
+    options: ['cluster_name'],
+  }),
 };
+
+/** What the orchestrator's chart needs to know about a deployment. */
+export interface ChartInputs {
+  readonly harnessAccountId: string;
+  readonly connectorId: string;
+  readonly orchestratorId: string;
+  readonly clusterName: string;
+  readonly region: string;
+  readonly clusterEndpoint: string;
+  readonly controllerRoleArn: string;
+  readonly instanceProfile: string;
+  readonly nodeRoleArn: string;
+}
 
 export type ResourceKind = keyof typeof RESOURCES;
 type TypesOf<K extends ResourceKind> = NonNullable<(typeof RESOURCES)[K]['types']>;
@@ -118,4 +212,10 @@ export type Environment = {
   HARNESS_ENDPOINT: string;
   PROXY_URL: string;
   PROXY_BYPASS: string;
+  /**
+   * With `install_chart`: the namespace, the chart's repository, Helm's URL and its digest, separated by spaces.
+   * Rotation runs Helm from these and not from the SSM record, because editing a parameter must not run code.
+   */
+  INSTALLED_CHART?: string;
+  CREATES_CONNECTORS?: string;
 };

@@ -34,6 +34,8 @@ export interface HarnessObject<State = unknown> {
   update?(state: State, diff: readonly string[]): Promise<void>;
   /** Left out if the object goes with its parent. */
   delete?(state: State): Promise<void>;
+  /** Takes our ownership tags off, and leaves the object as it is. */
+  disown?(state: State): Promise<void>;
   /** A last resort for a rollback whose key may not read the object. */
   deleteUnobserved?(): Promise<void>;
   /** The error for a deploy that finds someone else's object in this one's place. Without it, that object is used. */

@@ -30,7 +30,7 @@ function reconcile(object: HarnessObject, isParentNew: boolean): Promise<boolean
 
 /**
  * Deletes the objects that are ours, last first. A create that failed for want of a permission cannot have made what
- * that permission guards, so with `afterFailedCreate` a forbidden child does not strand its parent.
+ * that permission guards, so with `afterFailedCreate` a forbidden read does not strand the other objects.
  */
 export async function deleteAll(steps: Steps, afterFailedCreate = false): Promise<void> {
   const parents = new Map<unknown, Observation>();
@@ -43,10 +43,12 @@ export async function deleteAll(steps: Steps, afterFailedCreate = false): Promis
       if (observed.exists ? !observed.owned : !object.outlivesParent) continue;
     }
     const warnIfForbidden = (error: unknown): void => {
-      if (!afterFailedCreate || !parent || !failedWith(error, 'forbidden')) throw error;
+      if (!afterFailedCreate || !failedWith(error, 'forbidden')) throw error;
       harness.session.log.warn(error.message);
     };
     await ensureDeleted(object).catch(async (error: unknown) => {
+      // An object that we could read, and that is ours, must not be left behind in silence.
+      if (!parent && (await object.observe().catch(() => undefined))?.owned) throw error;
       warnIfForbidden(error);
       await object.deleteUnobserved?.().catch(warnIfForbidden);
     });
@@ -59,6 +61,15 @@ export function ensureDeleted(object: HarnessObject): Promise<void> {
     const { exists, owned, state } = await object.observe();
     if (exists && owned) await object.delete?.(state);
   });
+}
+
+export async function disownAll(steps: Steps): Promise<void> {
+  for (const object of steps.flat()) {
+    await retryWithReobserve(object.harness, async () => {
+      const { owned, state } = await object.observe();
+      if (owned) await object.disown?.(state);
+    });
+  }
 }
 
 /** Observes an object whose parents may be gone, in which case Harness may refuse to list it. */

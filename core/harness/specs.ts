@@ -1,4 +1,5 @@
-import type { Deployment } from '../contract/deployment';
+import { type Deployment, ownerId } from '../contract/deployment';
+import type { Claim } from '../contract/installer';
 import type { OrchestratorPhysicalId } from '../contract/physical-ids';
 import type { DeploymentRecord } from '../contract/record';
 import { type Savings, readSavings } from '../schema/savings';
@@ -37,17 +38,32 @@ export interface OrchestratorSpec extends Deployment {
   readonly previous?: Pick<OrchestratorSpec, 'identity' | 'savings'>;
 }
 
+export interface DelegateSpec extends Deployment {
+  readonly claim: Claim;
+}
+
+export interface ConnectorSpec extends DelegateSpec {
+  readonly connectorId: string;
+  /** The cost connector's name, if it is not its identifier. */
+  readonly connectorName?: string;
+}
+
 /** The spec that each custom resource gives to its objects. */
 export interface Specs {
+  readonly delegate: DelegateSpec;
+  readonly connectors: ConnectorSpec;
   readonly credential: CredentialSpec;
   readonly orchestrator: OrchestratorSpec;
 }
 
-export function specsOf(record: DeploymentRecord): Specs {
+export function specsOf(record: DeploymentRecord, createsConnectors = false): Partial<Specs> {
   // The record has no name. Observing an orchestrator as an adopted one needs none, and reads no ownership tag.
   const identity = { name: '', connectorId: record.connectorId, endpoint: record.clusterEndpoint };
   const savings = readSavings(JSON.parse(Buffer.from(record.savings, 'base64').toString())).values;
+  const installed = createsConnectors ? { ...record, claim: { owner: ownerId(record) } } : undefined;
   return {
+    delegate: installed,
+    connectors: installed,
     credential: record,
     orchestrator: { ...record, identity, savings, adoptId: record.orchestratorId },
   };

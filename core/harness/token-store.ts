@@ -3,7 +3,7 @@ import { type SecretState, type Stage, describeSecret, readSecret, writeSecret }
 import { ISSUED_TOKEN_ID, secretVersionId, serviceAccountId, tokenIdPrefix } from '../contract/names';
 import { UserError } from '../errors';
 import { RETRY_BUDGET_MS } from '../runtime/deadline';
-import type { Session } from '../runtime/session';
+import { type Session, helmAdvice } from '../runtime/session';
 import { keysIn } from '../secrets';
 import type { Harness } from './api/client';
 import { type Failure, failedWith } from './api/errors';
@@ -81,7 +81,9 @@ export class TokenStore {
       const issuedId = await this.issue(secretVersionId(event.requestId, event.secretVersion), 'AWSCURRENT');
       if (prune) await this.prune(issuedId);
       if (event.secretVersion)
-        this.session.log.warn('The stored token could not be kept, so a new one was issued. Run Helm again.');
+        this.session.log.warn(
+          `The stored token could not be kept, so a new one was issued.${helmAdvice(this.session)}`,
+        );
     };
     await this.tolerateInUpdate(event, work(), 'governed');
   }

@@ -1,42 +1,112 @@
-const CHART = 'harness-ccm-cluster-orchestrator';
-const REPOSITORY = 'https://lightwing-downloads.s3.ap-southeast-1.amazonaws.com/cluster-orchestrator-helm-chart';
+import { execFile } from 'node:child_process';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { HelmSource } from '../contract/resources';
+import { UserError, messageOf } from '../errors';
+import type { Values } from './charts';
+import type { Kubernetes } from './client';
+import { helmExecutable } from './helm-download';
+import { type Labels, selectorOf } from './objects';
 
-export interface ChartInputs {
-  readonly harnessAccountId: string;
-  readonly connectorId: string;
-  readonly orchestratorId: string;
-  readonly clusterName: string;
-  readonly region: string;
-  readonly clusterEndpoint: string;
-  readonly controllerRoleArn: string;
-  readonly instanceProfile: string;
-  readonly nodeRoleArn: string;
+/** Helm waits only for a chart's hooks. We wait for the pods ourselves, so that we can say why one is not ready. */
+const HOOK_TIMEOUT = '150s';
+export const HELM_LIMIT_MS = 180_000;
+/** The delegate's upgrader edits its Deployment, and without these flags the next upgrade would fail on that. */
+const TAKE_FIELDS = ['--server-side=true', '--force-conflicts'];
+
+export class HelmError extends UserError {
+  /** Whether the output suggests a network failure or an overloaded server. */
+  get isTransient(): boolean {
+    return /connection re|i\/o timeout|\bEOF\b|\b(429|50[0234])\b|unreachable|no reply within/i.test(this.message);
+  }
 }
 
-/** The chart's values. Only the CLI passes `token`, because the token must never appear in a template. */
-export function helmValues(inputs: ChartInputs, token?: string): Record<string, unknown> {
-  return {
-    harness: {
-      accountID: inputs.harnessAccountId,
-      k8sConnectorID: inputs.connectorId,
-      ...(token === undefined ? {} : { ccm: { secret: { token } } }),
-    },
-    clusterOrchestrator: { id: inputs.orchestratorId },
-    eksCluster: {
-      name: inputs.clusterName,
-      region: inputs.region,
-      endpoint: inputs.clusterEndpoint,
-      controllerRoleARN: inputs.controllerRoleArn,
-      defaultInstanceProfile: { name: inputs.instanceProfile },
-      nodeRole: { arn: inputs.nodeRoleArn },
-    },
-  };
+export interface Upgrade {
+  readonly chart: string;
+  readonly repository: string;
+  readonly version: string;
+  readonly values: Values;
+  readonly labels: Labels;
 }
 
-/** The values need no quoting, because the options' patterns allow no character that a shell would interpret. */
-export function helmInstallCommand(target: { clusterName: string; region: string; namespace: string }): string {
-  return (
-    `npx --no harness-orchestrator helm-values --cluster ${target.clusterName} --region ${target.region} | ` +
-    `helm upgrade --install ${CHART} ${CHART} --repo ${REPOSITORY} --namespace ${target.namespace} --create-namespace -f -`
-  );
+/** Runs the real Helm executable on one release. */
+export class Helm {
+  constructor(
+    private readonly cluster: Kubernetes,
+    private readonly source: HelmSource,
+    private readonly release: { name: string; namespace: string },
+    /** Awaited just before each run, to renew the Lease. */
+    private readonly beforeRun: () => Promise<void>,
+  ) {}
+
+  upgrade({ chart, repository, version, values, labels }: Upgrade): Promise<void> {
+    const from = [chart, '--install', '--repo', repository, '--version', version];
+    // The values hold a token, so they go through standard input and never into a file or the command line.
+    const settings = ['--values', '-', '--reset-values', '--labels', selectorOf(labels)];
+    return this.run('upgrade', [...from, ...settings, ...TAKE_FIELDS], JSON.stringify(values));
+  }
+
+  rollback(revision: number): Promise<void> {
+    return this.run('rollback', [String(revision), ...TAKE_FIELDS]);
+  }
+
+  uninstall(): Promise<void> {
+    return this.run('uninstall', ['--ignore-not-found']);
+  }
+
+  private async run(command: string, flags: string[], input = ''): Promise<void> {
+    const { session } = this.cluster;
+    const { name, namespace } = this.release;
+    const executable = await helmExecutable(session, this.source);
+    await this.beforeRun();
+    const args = [command, name, ...flags, '--namespace', namespace, '--timeout', HOOK_TIMEOUT];
+    const home = await mkdtemp(join(tmpdir(), 'helm-home-'));
+    try {
+      await writeFile(join(home, 'ca.crt'), this.cluster.ca);
+      session.log.info('Helm', { command, release: name });
+      await session.deadline.call(
+        (signal) => execute(executable, args, input, home, this.environment(home), signal),
+        HELM_LIMIT_MS,
+      );
+    } catch (error) {
+      const output = session.log.redact(messageOf(error)).replace(/\s+/g, ' ').trim().slice(-1200).replace(/\.$/, '');
+      throw new HelmError(`helm ${command} ${name} failed: ${output}. Correct what it names, then try again.`);
+    } finally {
+      await rm(home, { recursive: true, force: true });
+    }
+  }
+
+  /** Helm gets none of the function's AWS credentials. */
+  private environment(home: string): Record<string, string | undefined> {
+    return {
+      PATH: process.env.PATH,
+      HOME: home,
+      HELM_CACHE_HOME: home,
+      HELM_CONFIG_HOME: home,
+      HELM_DATA_HOME: home,
+      HELM_KUBEAPISERVER: this.cluster.endpoint,
+      HELM_KUBECAFILE: join(home, 'ca.crt'),
+      HELM_KUBETOKEN: this.cluster.token,
+      ...this.cluster.session.proxyVariables,
+    };
+  }
+}
+
+/** Standard output is dropped, because a chart's notes may print its values. */
+function execute(
+  file: string,
+  args: string[],
+  input: string,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const child = execFile(file, args, { cwd, env, signal, killSignal: 'SIGKILL' }, (error, _stdout, stderr) =>
+      error ? reject(new Error(stderr.trim() || `it ended with ${error.signal ?? error.code}`)) : resolve(),
+    );
+    // A Helm that exits early closes the pipe, and its own message then says more than EPIPE would.
+    child.stdin?.on('error', () => undefined).end(input);
+  });
 }

@@ -20,8 +20,8 @@ export class Deadline {
   }
 
   /** Runs one outbound call, and aborts it when it takes too long. */
-  async call<T>(run: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const limit = Math.min(CALL_LIMIT_MS, this.remainingMs);
+  async call<T>(run: (signal: AbortSignal) => Promise<T>, limitMs = CALL_LIMIT_MS): Promise<T> {
+    const limit = Math.min(limitMs, this.remainingMs);
     if (limit <= 0) throw new Error('the time allowed ran out');
     const controller = new AbortController();
     let timer: NodeJS.Timeout | undefined;
@@ -56,19 +56,21 @@ export class Deadline {
     });
   }
 
-  /** Repeats an eventually consistent read for a few seconds, until `isDone`. Returns the last result either way. */
-  async pollUntil<T>(read: () => Promise<T>, isDone: (reading: T) => boolean): Promise<T> {
+  /** Repeats an eventually consistent read until `isDone`, by default for a few seconds. Returns the last result either way. */
+  async pollUntil<T>(
+    read: () => Promise<T>,
+    isDone: (reading: T) => boolean,
+    limitMs = RETRY_BUDGET_MS.blip,
+  ): Promise<T> {
     const notYet = new Error('not yet');
     let reading!: T;
     const attempt = async (): Promise<void> => {
       reading = await read();
       if (!isDone(reading)) throw notYet;
     };
-    await this.retry(attempt, (error) => (error === notYet ? RETRY_BUDGET_MS.blip : RETRY_BUDGET_MS.none)).catch(
-      (error) => {
-        if (error !== notYet) throw error;
-      },
-    );
+    await this.retry(attempt, (error) => (error === notYet ? limitMs : RETRY_BUDGET_MS.none)).catch((error) => {
+      if (error !== notYet) throw error;
+    });
     return reading;
   }
 }

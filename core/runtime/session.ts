@@ -1,6 +1,6 @@
 import { once } from 'es-toolkit';
 import { splitList } from '../contract/record';
-import type { Environment } from '../contract/resources';
+import type { Environment, HelmSource } from '../contract/resources';
 import { DEFAULT_HARNESS_ENDPOINT } from '../schema/options';
 import { Deadline } from './deadline';
 import type { Log } from './log';
@@ -14,6 +14,11 @@ export interface Session {
   readonly route?: Route;
   readonly keySecret: string;
   readonly harnessEndpoint: string;
+  /** Set if the stack installs the orchestrator's chart. */
+  readonly chart?: { readonly namespace: string; readonly repository: string; readonly helm: HelmSource };
+  readonly createsConnectors?: boolean;
+  /** The proxy settings for a program that the function starts. */
+  readonly proxyVariables?: Record<string, string>;
   /** Empty in the function, where the SDK reads both from the environment. */
   readonly aws: { readonly region?: string; readonly profile?: string };
   /** True in the function, which waits out an outage or a new role's delay. The command line reports them at once. */
@@ -22,8 +27,14 @@ export interface Session {
   readonly pace?: () => Promise<void>;
 }
 
-export function harnessSettings(environment: Partial<Environment>): Pick<Session, 'keySecret' | 'harnessEndpoint'> {
+/** The settings that come from the function's own configuration. The command line reads them from there too. */
+export function functionSettings(
+  environment: Partial<Environment>,
+): Pick<Session, 'keySecret' | 'harnessEndpoint' | 'chart' | 'createsConnectors'> {
+  const [namespace, repository = '', Url = '', Sha256 = ''] = splitList(environment.INSTALLED_CHART ?? '');
   return {
+    chart: namespace ? { namespace, repository, helm: { Url, Sha256 } } : undefined,
+    createsConnectors: environment.CREATES_CONNECTORS === 'true',
     keySecret: environment.HARNESS_API_KEY_SECRET?.trim() ?? '',
     harnessEndpoint: (environment.HARNESS_ENDPOINT?.trim() || DEFAULT_HARNESS_ENDPOINT).replace(/\/+$/, ''),
   };
@@ -38,8 +49,14 @@ export function functionSession(environment: Partial<Environment>, log: Log, all
     deadline: new Deadline(allowedMs),
     log,
     route,
+    proxyVariables: proxy ? { HTTPS_PROXY: proxy, NO_PROXY: environment.PROXY_BYPASS ?? '' } : undefined,
     aws: {},
     isUnattended: true,
-    ...harnessSettings(environment),
+    ...functionSettings(environment),
   };
+}
+
+/** Ends a message about a new token or orchestrator. A stack that installs the chart passes those on by itself. */
+export function helmAdvice(session: Session): string {
+  return session.chart ? '' : ' Run Helm again.';
 }

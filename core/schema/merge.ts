@@ -1,8 +1,14 @@
 import { deepmergeCustom } from 'deepmerge-ts';
+import { isMap } from './read-fields';
 
 const merge = deepmergeCustom({ mergeArrays: false });
 
 /** Merges maps key by key, at any depth. A list or scalar in a later map replaces the earlier one. */
 export function mergeMaps(...maps: Record<string, unknown>[]): Record<string, unknown> {
   return merge(...maps) as Record<string, unknown>;
+}
+
+/** The value at a dotted path, such as `harness.accountID`. */
+export function valueAt(map: unknown, path: string): unknown {
+  return path.split('.').reduce((inner, key) => (isMap(inner) ? inner[key] : undefined), map);
 }

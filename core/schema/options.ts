@@ -1,8 +1,10 @@
 import { NOT_A_KEY } from '../secrets';
 import { AMI_TYPES } from './ami';
+import { readBoolean } from './booleans';
 import { type ValuesOf, choice, flag, integer, list, required, sensitive, text, withDefault } from './fields';
+import { INSTALLER_OPTIONS } from './installer-options';
 import type { Problem, ReadResult } from './problems';
-import { type ReaderOptions, readFields, ruleChecker } from './read-fields';
+import { type ReaderOptions, isMap, readFields, ruleChecker } from './read-fields';
 
 const MAX_IDS = 1000;
 export const DEFAULT_HARNESS_ENDPOINT = 'https://app.harness.io/gateway';
@@ -29,12 +31,10 @@ const essentials = {
       "the cluster's name: up to 100 letters, digits, hyphens and underscores",
     ),
   ),
-  ccm_k8s_connector_id: required(
-    text(
-      "The cluster's cost connector in Harness.",
-      `${NOT_A_KEY}[\\w$][\\w$ ./-]{0,127}`,
-      "the cost connector's identifier, or its name if that is unique",
-    ),
+  ccm_k8s_connector_id: text(
+    "The cluster's cost connector in Harness. Required unless the stack creates the connectors.",
+    `${NOT_A_KEY}[\\w$][\\w$ ./-]{0,127}`,
+    "the cost connector's identifier, or its name if that is unique",
   ),
   harness_api_key_secret: sensitive(
     required(
@@ -221,6 +221,7 @@ const lambda = {
 
 export const OPTION_GROUPS = {
   Required: essentials,
+  'Installing into the cluster': INSTALLER_OPTIONS,
   Cluster: cluster,
   'Subnets, security groups and AMIs': tagging,
   Harness: harness,
@@ -229,16 +230,37 @@ export const OPTION_GROUPS = {
   Function: lambda,
 };
 
-export const OPTIONS = { ...essentials, ...cluster, ...tagging, ...harness, ...identity, ...maintenance, ...lambda };
+export const OPTIONS = {
+  ...essentials,
+  ...cluster,
+  ...tagging,
+  ...harness,
+  ...identity,
+  ...maintenance,
+  ...lambda,
+  ...INSTALLER_OPTIONS,
+};
 export type Options = ValuesOf<typeof OPTIONS>;
 export type OptionKey = keyof Options;
+
+/** The options of a stack that does not create its connectors, and so must name one. */
+const WITH_CONNECTOR = {
+  ...OPTIONS,
+  ccm_k8s_connector_id: {
+    ...OPTIONS.ccm_k8s_connector_id,
+    required: true,
+    expected: `${OPTIONS.ccm_k8s_connector_id.expected}, or set create_connectors`,
+  },
+};
 
 /**
  * Validates the cluster options. It runs at synth on literal values, and again in the Lambda function on values that
  * are known only at deploy time.
  */
 export function readOptions(given: unknown, reader: ReaderOptions = {}): ReadResult<Options> {
-  const { values, problems } = readFields(OPTIONS, given, reader);
+  const { create_connectors: creates } = isMap(given) ? given : {};
+  const hasConnector = readBoolean(creates) === true || reader.isDeferred?.(creates);
+  const { values, problems } = readFields(hasConnector ? OPTIONS : WITH_CONNECTOR, given, reader);
   return { values, problems: problems.length > 0 ? problems : conflicts(values, reader) };
 }
 

@@ -66,7 +66,11 @@ export function configSchema(): Schema {
     type: 'object',
     definitions: { cluster },
     anyOf: [
-      { ...fileSchema(cluster.properties), required: requiredOf(OPTIONS) },
+      {
+        ...fileSchema(cluster.properties),
+        required: requiredOf(OPTIONS),
+        anyOf: [{ required: ['ccm_k8s_connector_id'] }, { required: ['create_connectors'] }],
+      },
       {
         ...fileSchema({ defaults: clusterRef, clusters: { type: 'object', additionalProperties: clusterRef } }),
         required: ['clusters'],

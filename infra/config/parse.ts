@@ -58,7 +58,10 @@ function withPlainSpacing(text: string): string {
 function keepAsTyped(document: Document): void {
   visit(document, {
     Scalar(role, scalar, path) {
-      if (path.some((node) => isPair(node) && /^raw_node_(pool|class)$/.test(String(node.key)))) return;
+      if (
+        path.some((node) => isPair(node) && /^(raw_node_(pool|class)|(chart|delegate)_values)$/.test(String(node.key)))
+      )
+        return;
       if (role === 'key' && typeof scalar.value !== 'symbol') scalar.value = scalar.source?.trim();
       else if (['number', 'boolean'].includes(typeof scalar.value)) scalar.value = scalar.source;
     },

@@ -10,6 +10,7 @@ import type {
   aws_sns as sns,
 } from 'aws-cdk-lib';
 import type { AmiType } from './ami-type';
+import type { InstallOptions } from './installer';
 import type { NodePool } from './node-pool';
 import type { SavingsSettings } from './savings';
 
@@ -18,7 +19,7 @@ import type { SavingsSettings } from './savings';
  *
  * CDK cannot tell whether a deploy-time value is empty, so it treats it as set. To leave an option off, omit the prop.
  */
-export interface ClusterOrchestratorProps {
+export interface ClusterOrchestratorProps extends InstallOptions {
   /**
    * The cluster, from `aws-eks`, `aws-eks-v2` or a `CfnCluster`.
    * @default - `clusterName` is required
@@ -30,8 +31,11 @@ export interface ClusterOrchestratorProps {
    * @default - the name of `cluster`
    */
   readonly clusterName?: string;
-  /** The cluster's cost connector in Harness: its identifier, or its name if that is unique. */
-  readonly ccmK8sConnectorId: string;
+  /**
+   * The cluster's cost connector in Harness: its identifier, or its name if that is unique.
+   * @default - required, unless `createConnectors` is set
+   */
+  readonly ccmK8sConnectorId?: string;
   /** The secret that holds the deploying Harness API key. Import it with its `encryptionKey`, if it has one. */
   readonly harnessApiKeySecret: secretsmanager.ISecret;
   /**
@@ -176,8 +180,8 @@ export interface ClusterOrchestratorProps {
    */
   readonly controllerTagConditions?: boolean;
   /**
-   * Pools for `nodePoolManifests` and the `manifests` command.
-   * @default - none
+   * The node pools. With `installChart` they are applied; otherwise see `nodePoolManifests`.
+   * @default - with `installChart`, one general pool if the cluster has none
    */
   readonly nodePools?: NodePool[];
   /**

@@ -63,8 +63,15 @@ export function readProps(scope: Construct, props: ClusterOrchestratorProps): De
     ...mapPaths(pools.problems, poolPropPath),
     ...constructOnlyProblems(props, clusterName),
   ]);
+  // The values have been checked. Only CDK can write a number or list token into JSON.
+  const valuesText = (values: object | undefined, text?: string): string | undefined =>
+    text && stack.toJsonString(values);
   return {
-    options: options.values,
+    options: {
+      ...options.values,
+      chart_values: valuesText(props.chartValues, options.values.chart_values),
+      delegate_values: valuesText(props.delegateValues, options.values.delegate_values),
+    },
     savings: savings.values,
     nodePools: pools.values,
     tags: props.tags,

@@ -4,12 +4,14 @@ import { Aws, type CfnResource, Tags, Token } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
 import { tokenSecretName } from '../../core/contract/names';
 import { RECORD_FORMAT } from '../../core/contract/record';
-import { type ChartInputs, helmInstallCommand } from '../../core/kubernetes/helm';
+import type { ChartInputs } from '../../core/contract/resources';
+import { helmInstallCommand } from '../../core/kubernetes/charts';
 import { Controller } from './controller';
 import type { DeploymentSpec } from './deployment-spec';
 import { HandlerFunction, withoutBlanks } from './handler-function';
 import { acknowledge } from './iam';
 import { Inputs, choose, onlyIf } from './inputs';
+import { Installer, after } from './installer';
 import { addGuard, retain } from './lifecycle';
 import { Maintenance, statusCommand } from './maintenance';
 import { addNativeTags } from './native-tags';
@@ -45,7 +47,12 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     isInline: template !== undefined,
   });
   // The preflight's construct ID is part of its logical ID, so it stays 'Facts'.
-  const preflight = handler.resource('Facts', 'preflight', { TokenSecretArn, Savings, After: spec.after });
+  const preflight = handler.resource('Facts', 'preflight', {
+    TokenSecretArn,
+    Savings,
+    After: spec.after,
+    CanInstall: 'true',
+  });
 
   const nodes = new Nodes(scope, inputs, preflight);
   const controller = new Controller(scope, inputs, { preflight, nodeRoleArn: nodes.roleArn, nodePools });
@@ -61,16 +68,29 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     }),
   );
 
+  const installer = new Installer(scope, inputs, {
+    spec,
+    handler,
+    preflight,
+    nodes,
+    controller,
+    tokenSecretArn: TokenSecretArn,
+  });
+
   addNativeTags(handler, preflight, clusterName, nativeTargets);
   const PinnedAmi = preflight.attribute('PinnedAmi');
   const tags = handler.resource('Tags', 'tags', {
-    TokenSecretArn,
+    TokenSecretArn: after(TokenSecretArn, installer.check),
     PinnedAmi,
     NativeIds: nativeTargets.map(({ ref }) => ref),
   });
 
   const harnessProperties = { TokenSecretArn, HarnessAccountId: preflight.attribute('HarnessAccountId') };
-  const credential = handler.resource('Credential', 'credential', harnessProperties);
+  const credential = handler.resource('Credential', 'credential', {
+    ...harnessProperties,
+    TokenSecretArn: after(TokenSecretArn, ...installer.prerequisites),
+    ForChart: choose(inputs.isOn('install_chart'), 'true', undefined),
+  });
   const identity = {
     Name: preflight.attribute('OrchestratorName'),
     ConnectorId: preflight.attribute('ConnectorId'),
@@ -90,6 +110,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     instanceProfile: nodes.profile.ref,
     nodeRoleArn: nodes.roleArn,
   };
+  installer.addChart(chartInputs, { credential, orchestrator, others: [tags, profileCleanup] });
   const namespace = inputs.text('cluster_orchestrator_namespace');
   const records = new Records(
     scope,
@@ -125,7 +146,8 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
   }).node.addDependency(records);
   const guard = addGuard(scope, inputs.isOn('teardown_guard'), handler, nodes);
 
-  if (spec.retains) retain([secret, nodes, controller, profileCleanup, tags, credential, orchestrator, guard]);
+  if (spec.retains)
+    retain([secret, nodes, controller, profileCleanup, tags, credential, orchestrator, ...installer.installed, guard]);
   for (const [key, value] of Object.entries(spec.tags ?? {})) Tags.of(scope).add(key, value);
 
   const amisAreLiteral = !Token.isUnresolved(options.cluster_amis) && options.ami_type === undefined;

@@ -1,4 +1,4 @@
-import { ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { type CfnRole, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { CfnFunction } from 'aws-cdk-lib/aws-lambda';
 import { CfnLogGroup } from 'aws-cdk-lib/aws-logs';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
@@ -49,6 +49,7 @@ export class HandlerResource<K extends ResourceKind> extends CfnResource {
 /** The Lambda function behind every custom resource, the daily run and rotation, with its role and log group. */
 export class HandlerFunction extends Construct {
   readonly function: CfnFunction;
+  readonly role: CfnRole;
 
   constructor(
     scope: Construct,
@@ -67,6 +68,7 @@ export class HandlerFunction extends Construct {
       'Sets up Harness Cluster Orchestrator',
       new ServicePrincipal('lambda.amazonaws.com'),
     );
+    this.role = role;
     role.policies = [
       {
         policyName: 'Function',
@@ -89,12 +91,19 @@ export class HandlerFunction extends Construct {
       );
     }
 
+    const installedChart = ['cluster_orchestrator_namespace', 'chart_repository', 'helm_url', 'helm_sha256'] as const;
     const variables: Environment = {
       CLUSTER_NAME: options.cluster_name,
       HARNESS_API_KEY_SECRET: options.harness_api_key_secret,
       HARNESS_ENDPOINT: options.harness_endpoint,
       PROXY_URL: options.https_proxy ?? '',
       PROXY_BYPASS: options.no_proxy.length > 0 ? Fn.join(',', options.no_proxy) : '',
+      INSTALLED_CHART: choose(
+        inputs.isOn('install_chart'),
+        installedChart.map((key) => inputs.text(key)).join(' '),
+        undefined,
+      ),
+      CREATES_CONNECTORS: choose(inputs.isOn('create_connectors'), 'true', undefined),
     };
     const asset = props.isInline ? undefined : new Asset(this, 'Code', { path: FUNCTION_DIRECTORY });
     // This logical ID must never change. That would replace the function, and CloudFormation does not allow a custom
@@ -102,7 +111,8 @@ export class HandlerFunction extends Construct {
     this.function = new CfnFunction(this, 'Function', {
       description: 'Sets up and looks after Harness Cluster Orchestrator',
       runtime: 'nodejs24.x',
-      architectures: ['arm64'],
+      // Helm's pinned executable is for x86. A cleanup runs under the new configuration, so no switch may change this.
+      architectures: ['x86_64'],
       handler: 'index.handler',
       code: asset ? { s3Bucket: asset.s3BucketName, s3Key: asset.s3ObjectKey } : { zipFile: functionCode() },
       memorySize: 512,

@@ -22,6 +22,12 @@ export async function isSuperseded(session: Session, request: ResourceRequest): 
   );
 }
 
+/** Whether the stack now holds another instance of this resource, so that this delete is the cleanup of a replacement. */
+export async function isReplaced(session: Session, request: ResourceRequest): Promise<boolean> {
+  const { physicalId } = await resourceStatus(session, request);
+  return isIssuedPhysicalId(physicalId) && physicalId !== request.physicalId;
+}
+
 async function resourceStatus(
   session: Session,
   request: ResourceRequest,

@@ -32,6 +32,13 @@ const HANDLERS: { [K in ResourceKind]: () => Promise<{ handler: ResourceHandler<
   credential: () => import('../resources/credential'),
   orchestrator: () => import('../resources/orchestrator'),
   guard: () => import('../resources/guard'),
+  clusterCheck: () => import('../resources/cluster-check'),
+  preparation: () => import('../resources/preparation'),
+  delegate: () => import('../resources/delegate'),
+  connectors: () => import('../resources/connectors'),
+  chart: () => import('../resources/chart'),
+  nodePools: () => import('../resources/node-pools'),
+  poolCleanup: () => import('../resources/pool-cleanup'),
 };
 
 /** Runs the resource's handler, and always responds to CloudFormation. Part of the time is reserved for the response. */
@@ -99,7 +106,10 @@ async function perform(
   } finally {
     if (type === 'Create' && handler.leftovers && (await isAbandoned(session, request))) {
       session.log.warn('CloudFormation gave up on this create while it ran, so it is being undone.');
-      await handler.delete?.(session, { ...request, physicalId: result?.physicalId ?? '' });
+      await handler.delete?.(session, {
+        ...request,
+        physicalId: result?.physicalId ?? failedCreatePhysicalId(request.requestId),
+      });
     }
   }
 }

@@ -1,4 +1,4 @@
-import { pick } from 'es-toolkit';
+import { isEqual, omit, pick } from 'es-toolkit';
 import type { Deployment } from '../../core/contract/deployment';
 import {
   type AttributeOf,
@@ -51,11 +51,21 @@ export function optionsOf<K extends ResourceKind>(
   return readFields(pick(OPTIONS, optionKeysOf(kind)), properties?.Options).values as unknown as OptionsOf<K>;
 }
 
-export function deploymentOf(request: ResourceRequest<'credential' | 'orchestrator' | 'tags'>): Deployment {
+export function deploymentOf(request: {
+  stackId: string;
+  properties: { TokenSecretArn: string; Options?: unknown };
+}): Deployment {
   const { cluster_name: clusterName } = optionsOf('credential', request.properties);
   return { clusterName, stackId: request.stackId, tokenSecretArn: request.properties.TokenSecretArn };
 }
 
 export function regionOf(request: ResourceRequest): string {
   return request.stackId.split(':')[3] ?? '';
+}
+
+/** Whether an update changes nothing but the named properties and options. */
+export function changesOnly({ properties, oldProperties }: ResourceRequest, ...names: string[]): boolean {
+  const rest = (all: ResourceProperties<ResourceKind>): object =>
+    omit({ ...all, ...(all.Options as object) } as Record<string, unknown>, ['Options', ...names]);
+  return oldProperties !== undefined && isEqual(rest(properties), rest(oldProperties));
 }

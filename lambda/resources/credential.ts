@@ -10,7 +10,14 @@ import { orchestratorTagKeys } from '../../core/harness/orchestrator-plan';
 import { deleteAll, reconcileAll } from '../../core/harness/reconcile';
 import type { CredentialSpec } from '../../core/harness/specs';
 import { allSettledOrThrow } from '../../core/runtime/deadline';
-import { type ResourceHandler, type ResourceRequest, deploymentOf, optionsOf } from '../cloudformation/resource';
+import {
+  type ResourceHandler,
+  type ResourceRequest,
+  type ResourceResult,
+  changesOnly,
+  deploymentOf,
+  optionsOf,
+} from '../cloudformation/resource';
 
 function specOf(request: ResourceRequest<'credential'>, secretVersion?: string): Required<CredentialSpec> {
   const deployment = deploymentOf(request);
@@ -36,6 +43,16 @@ function specOf(request: ResourceRequest<'credential'>, secretVersion?: string):
 export const handler: ResourceHandler<'credential'> = {
   async createOrUpdate(session, request) {
     const { TokenSecretArn: arn, HarnessAccountId } = request.properties;
+    const physicalId = credentialPhysicalId(deploymentOf(request));
+    const result = async (): Promise<ResourceResult<'credential'>> => {
+      const version = request.properties.ForChart && (await describeSecret(session, arn))?.versions.AWSCURRENT;
+      return {
+        physicalId,
+        data: { TokenSecretArn: arn, TokenVersion: request.properties.ForChart && (version ?? '') },
+      };
+    };
+    if (changesOnly(request, 'ForChart')) return result();
+
     const [harness, secret] = await allSettledOrThrow([
       connect(session, HarnessAccountId),
       describeSecret(session, arn),
@@ -51,7 +68,7 @@ export const handler: ResourceHandler<'credential'> = {
       if (await new ServiceAccount(harness, spec).isGone()) await deleteAll(steps, true).catch(() => undefined);
       throw error;
     });
-    return { physicalId: credentialPhysicalId(spec), data: { TokenSecretArn: arn } };
+    return result();
   },
 
   async delete(session, request) {

@@ -15,7 +15,7 @@ async function refuseWhileNodesRun(session: Session, { properties }: ResourceReq
   if (nodes.length === 0) return;
   throw new UserError(
     `Deleting now would strand nodes that the controller launched in ${optionsOf('guard', properties).cluster_name}: ${someOf(nodes, 50)}. ` +
-      'Make room on other nodes, pause the orchestrator, run "kubectl delete nodeclaims --all" to drain them, and uninstall the chart.',
+      'Make room on other nodes, pause the orchestrator, and run "kubectl delete nodeclaims --all" to drain them.',
   );
 }
 
@@ -29,9 +29,9 @@ export const handler: ResourceHandler<'guard'> = {
       await refuseWhileNodesRun(session, request);
     } catch (error) {
       // A rollback, or the cleanup after the guard was switched off, must go through.
-      const { rootStackStatus } = await import('../../core/aws/stacks');
-      const status = await rootStackStatus(session, request.stackId).catch(() => undefined);
-      if (status === undefined || status.startsWith('DELETE_')) throw error;
+      const { stackStatuses } = await import('../../core/aws/stacks');
+      const status = (await stackStatuses(session, request.stackId).catch(() => undefined))?.root;
+      if (!status || status.startsWith('DELETE_')) throw error;
       session.log.warn(`Not stopping this, as the stack is ${status}: ${(error as Error).message}`);
     }
   },

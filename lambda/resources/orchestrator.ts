@@ -6,6 +6,7 @@ import { ServiceAccount } from '../../core/harness/objects/service-account';
 import { tagKeyOf } from '../../core/harness/orchestrator-plan';
 import { deleteAll, reconcileAll } from '../../core/harness/reconcile';
 import type { OrchestratorSpec } from '../../core/harness/specs';
+import { helmAdvice } from '../../core/runtime/session';
 import { readSavings } from '../../core/schema/savings';
 import {
   type ResourceHandler,
@@ -56,7 +57,7 @@ export const handler: ResourceHandler<'orchestrator'> = {
 
     const target = orchestrator.plan.target!;
     if (spec.deployed && spec.deployed.id !== target.id && target.origin === 'created')
-      session.log.warn(`The orchestrator is now ${target.id}. Run Helm again.`);
+      session.log.warn(`The orchestrator is now ${target.id}.${helmAdvice(session)}`);
     return {
       physicalId: encodeOrchestratorId(target),
       data: {

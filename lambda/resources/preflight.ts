@@ -23,7 +23,8 @@ export const handler: ResourceHandler<'preflight'> = {
     refuseProblems([...problems, ...prefixed(['savings'], savings.problems)]);
     const old = oldProperties && readOptions(oldProperties.Options).values;
     const deployment = { clusterName: options.cluster_name, stackId, tokenSecretArn: properties.TokenSecretArn };
-    const found = await preflight(session, { deployment, options, old, state });
+    const isFromFirstRelease = oldProperties && !oldProperties.CanInstall;
+    const found = await preflight(session, { deployment, options, old, state, isFromFirstRelease });
     // Without a first heartbeat, the alarm on a missing one would fire before the first daily run.
     // It is dated an hour back, as an alarm that spans days sees only whole hours.
     if (options.monitoring && !old?.monitoring)

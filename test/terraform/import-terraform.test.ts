@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { parse } from 'yaml';
 import { MAX_STATE_BYTES, importTerraform } from '../../cli/terraform/import-terraform';
 import { UserError } from '../../core/errors';
-import { helmInstallCommand } from '../../core/kubernetes/helm';
+import { helmInstallCommand } from '../../core/kubernetes/charts';
 import { readOptions } from '../../core/schema/options';
 import { formatProblem } from '../../core/schema/problems';
 import { type InstallOptions, OLD_TOKEN, resource, stateDocument, terraformState } from '../support/terraform-state';

@@ -6,6 +6,7 @@ import { sameEndpoint } from '../../harness/api/orchestrators';
 import type { Session } from '../../runtime/session';
 import { amiParameter } from '../../schema/ami';
 import { DERIVED, hasAccessEntry } from '../../schema/derived';
+import { usesCluster } from '../../schema/installer-options';
 import type { Options } from '../../schema/options';
 import type { Checklist } from './checklist';
 
@@ -21,7 +22,8 @@ export async function findCluster(session: Session, list: Checklist, options: Op
     !options.cluster_endpoint ||
     (!options.use_eks_pod_identity && !options.cluster_oidc_arn) ||
     (options.ami_type !== undefined && !options.kubernetes_version) ||
-    options.tag_cluster_network;
+    options.tag_cluster_network ||
+    usesCluster(options);
   return discovers ? list.need(find) : list.verify('the cluster', find);
 }
 
@@ -39,7 +41,8 @@ export function endpointOf(session: Session, options: Options, cluster: Cluster 
 
 export function checkAccessEntry(options: Options, old: Options | undefined, cluster: Cluster | undefined): void {
   if (!hasAccessEntry(options)) return;
-  if (cluster?.accessConfig?.authenticationMode === 'CONFIG_MAP') {
+  // With an install switch on, `checkClusterAccess` reports this, and aws-auth is no way round it.
+  if (cluster?.accessConfig?.authenticationMode === 'CONFIG_MAP' && !usesCluster(options)) {
     throw new UserError(
       'The cluster is in authentication mode CONFIG_MAP, which takes no access entries. Move it to API_AND_CONFIG_MAP ' +
         '(a one-way change), or set create_access_entry to false and add the node role to aws-auth.',
@@ -83,8 +86,9 @@ export async function oidcProviderOf(
   await list.verify('the OIDC provider', async () => {
     const audiences = await (await import('../../aws/iam')).oidcAudiences(session, arn);
     if (!audiences) {
+      if (options.prepare_cluster) return;
       throw new UserError(
-        `The cluster has no IAM OIDC provider (${arn}). Create it, for example with "eksctl utils associate-iam-oidc-provider ` +
+        `The cluster has no IAM OIDC provider (${arn}). Set prepare_cluster to true, or create it, for example with "eksctl utils associate-iam-oidc-provider ` +
           `--cluster ${options.cluster_name} --approve", or set use_eks_pod_identity to true.`,
       );
     }

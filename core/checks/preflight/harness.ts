@@ -1,4 +1,5 @@
 import type { Deployment } from '../../contract/deployment';
+import { costConnectorId } from '../../contract/installer';
 import { orchestratorName } from '../../contract/names';
 import type { PreflightState } from '../../contract/preflight-state';
 import { UserError } from '../../errors';
@@ -31,8 +32,9 @@ export async function checkHarness(
     );
   }
   const harness = await connect(session, options.harness_account_id ?? state?.accountId);
-  const typed = options.ccm_k8s_connector_id;
-  const resolve = (): Promise<string> => resolveConnector(harness, typed);
+  const typed = options.ccm_k8s_connector_id ?? costConnectorId(given.deployment);
+  const toCreate = options.create_connectors ? costConnectorId(given.deployment, typed) : undefined;
+  const resolve = (): Promise<string> => resolveConnector(harness, typed, toCreate);
   const [resolved, listed, account, endpoint = ''] = await allSettledOrThrow([
     couldBeIdentifier(typed) ? list.verify('the connector', resolve) : list.need(resolve),
     list.verify('for other orchestrators', () => listOrchestrators(harness)),

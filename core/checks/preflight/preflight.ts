@@ -10,6 +10,7 @@ import { type Options, listedIds } from '../../schema/options';
 import { Checklist } from './checklist';
 import { checkAccessEntry, endpointOf, findCluster, oidcProviderOf, pinAmi } from './cluster';
 import { checkHarness } from './harness';
+import { checkClusterAccess, refuseUnsafeInstall } from './installer';
 
 export interface Change {
   readonly deployment: Deployment;
@@ -17,12 +18,15 @@ export interface Change {
   /** The options before this update, and what the preflight last accepted. Both are absent in a create. */
   readonly old?: Options;
   readonly state?: PreflightState;
+  /** The stack was deployed by release 1.0.0, and this update upgrades it. */
+  readonly isFromFirstRelease?: boolean;
 }
 
 /** Discovers the options that were left out, and throws with every problem that it finds. It writes nothing. */
 export async function preflight(session: Session, change: Change): Promise<Omit<PreflightState, 'allInputs'>> {
   const { options, old, state } = change;
   refuseUnsafe(change);
+  refuseUnsafeInstall(options, old, change.isFromFirstRelease === true);
   const list = new Checklist(session);
   const cluster = findCluster(session, list, options);
   const endpoint = cluster.then((found) => list.need(async () => endpointOf(session, options, found)));
@@ -32,6 +36,7 @@ export async function preflight(session: Session, change: Change): Promise<Omit<
     skipsHarness ? state : list.need(() => checkHarness(session, list, { ...change, endpoint })),
     cluster.then((found) => list.need(() => oidcProviderOf(session, list, options, found))),
     cluster.then(async (found) => {
+      await list.need(async () => checkClusterAccess(options, found));
       await list.need(async () => checkAccessEntry(options, old, found));
       const pinned = await list.need(() => pinAmi(session, options, found, state?.pins ?? []));
       const discovered = [...(options.tag_cluster_network ? networkOf(found) : []), pinned?.[0]?.ami];

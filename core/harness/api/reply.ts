@@ -1,16 +1,19 @@
+import { parseJsonMap } from '../../runtime/http';
 import { isMap } from '../../schema/read-fields';
 import type { Failure } from './errors';
 
 export type Outcome = { payload: unknown } | { failure: Failure; detail: string };
 
+/** Each of Harness's services puts its result under a key of its own. */
+const PAYLOAD_KEYS = ['response', 'resource', 'data'];
 const ORCHESTRATOR_GONE = /invalid cluster id|could not find cluster orchestrator/i;
 const CONNECTOR_GONE = /^(RESOURCE_NOT_FOUND_EXCEPTION|ENTITY_NOT_FOUND)$/;
 
-/** Reads either of Harness's two reply formats. The status is not enough: a missing object can be a 500, and a denial a 200. */
+/** Reads any of Harness's reply formats. The status is not enough: a missing object can be a 500, and a denial a 200. */
 export function outcomeOf(status: number, body: string): Outcome {
   const isOk = status >= 200 && status < 300;
   if (isOk && body.trim() === '') return { payload: undefined };
-  const envelope = parse(body);
+  const envelope = parseJsonMap(body);
   if (!envelope) return { failure: isOk ? 'unavailable' : failureOf(status), detail: body };
 
   const governance = isMap(envelope.data) ? envelope.data.governanceMetadata : undefined;
@@ -18,7 +21,7 @@ export function outcomeOf(status: number, body: string): Outcome {
     return { failure: 'governed', detail: String(governance.message ?? 'denied by a governance policy') };
   }
   if (isOk && envelope.success !== false && envelope.status !== 'ERROR' && envelope.status !== 'FAILURE') {
-    return { payload: 'response' in envelope ? envelope.response : envelope.data };
+    return { payload: envelope[PAYLOAD_KEYS.find((key) => key in envelope) ?? 'data'] };
   }
   const errors = [envelope.errors ?? []]
     .flat()
@@ -35,13 +38,4 @@ function failureOf(status: number): Failure {
   if (status === 429) return 'limited';
   if (status >= 300 && status < 400) return 'redirected';
   return status >= 500 || status === 408 ? 'unavailable' : 'rejected';
-}
-
-function parse(body: string): Record<string, unknown> | undefined {
-  try {
-    const parsed: unknown = JSON.parse(body);
-    return isMap(parsed) ? parsed : undefined;
-  } catch {
-    return undefined;
-  }
 }

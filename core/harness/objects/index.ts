@@ -2,6 +2,8 @@ import type { Harness } from '../api/client';
 import type { HarnessObject, Steps } from '../object';
 import type { Specs } from '../specs';
 import { ApiKey } from './api-key';
+import { CostConnector, KubernetesConnector } from './connectors';
+import { DelegateToken } from './delegate-token';
 import { Orchestrator } from './orchestrator';
 import { RoleAssignment } from './role-assignment';
 import { ServiceAccount } from './service-account';
@@ -16,6 +18,13 @@ type ObjectClass<K extends keyof Specs> = new (harness: Harness, spec: Specs[K])
  */
 // prettier-ignore
 const OBJECTS: { [K in keyof Specs]: ObjectClass<K>[][] } = {
+  delegate: [
+    [DelegateToken],
+  ],
+  connectors: [
+    [KubernetesConnector],
+    [CostConnector],
+  ],
   credential: [
     [ServiceAccount],
     [RoleAssignment, ApiKey],
@@ -32,7 +41,7 @@ export function objectsOf<K extends keyof Specs>(kind: K, harness: Harness, spec
 }
 
 /** Every object of a deployment, with the orchestrator first, because it is what users ask about. */
-export function allObjects(harness: Harness, specs: Specs): HarnessObject[] {
+export function allObjects(harness: Harness, specs: Partial<Specs>): HarnessObject[] {
   const kinds = new Set(['orchestrator', ...Object.keys(OBJECTS)] as (keyof Specs)[]);
-  return [...kinds].flatMap((kind) => objectsOf(kind, harness, specs[kind]).flat());
+  return [...kinds].flatMap((kind) => (specs[kind] ? objectsOf(kind, harness, specs[kind]).flat() : []));
 }

@@ -1,0 +1,108 @@
+import { omit } from 'es-toolkit';
+import * as z from 'zod/mini';
+import { CREATE_TAG, delegateName, kubernetesConnectorId } from '../../contract/installer';
+import { OWNER_TAG } from '../../contract/ownership';
+import { type Checks, drifted, ok } from '../../findings';
+import { isMap } from '../../schema/read-fields';
+import type { Harness } from '../api/client';
+import { CONNECTORS_PATH, COST_CONNECTOR, ConnectorReply, type ConnectorState, getConnector } from '../api/connectors';
+import { ABSENT, type HarnessObject, type Observation, present } from '../object';
+import type { ConnectorSpec } from '../specs';
+
+const NEEDS = 'core_connector_edit and core_connector_delete';
+
+interface Declared {
+  readonly check: string;
+  readonly identifier: string;
+  readonly name: string;
+  readonly type: string;
+  readonly spec: Record<string, unknown>;
+}
+
+/** A connector that the stack creates if it is missing. One that was already there is used, and never changed. */
+abstract class Connector implements HarnessObject<ConnectorState> {
+  protected constructor(
+    readonly harness: Harness,
+    private readonly owner: ConnectorSpec,
+    private readonly declared: Declared,
+  ) {}
+
+  async observe(): Promise<Observation<ConnectorState>> {
+    const state = await getConnector(this.harness, this.declared.identifier);
+    if (!state) return ABSENT;
+    const { owner, createId } = this.owner.claim;
+    const owned = state.tags?.[OWNER_TAG] === owner && (!createId || state.tags[CREATE_TAG] === createId);
+    const diff = Object.keys(this.declared.spec).filter((key) => !contains(state.spec?.[key], this.declared.spec[key]));
+    return present(state, owned ? diff : [], owned);
+  }
+
+  async create(): Promise<void> {
+    const { identifier, name, type, spec } = this.declared;
+    const { clusterName, stackId, claim } = this.owner;
+    const description = `Cluster Orchestrator on ${clusterName}. Managed by ${stackId}; keep its tags.`;
+    const tags = { [OWNER_TAG]: claim.owner, [CREATE_TAG]: claim.createId ?? '' };
+    await this.write('POST', { identifier, name, type, description, tags, spec });
+  }
+
+  update(state: ConnectorState): Promise<void> {
+    return this.write('PUT', { ...state, spec: this.declared.spec });
+  }
+
+  async delete({ identifier }: ConnectorState): Promise<void> {
+    const call = { reply: z.literal(true), needs: NEEDS };
+    await this.harness.call('DELETE', `${CONNECTORS_PATH}/${encodeURIComponent(identifier)}`, call);
+  }
+
+  disown(state: ConnectorState): Promise<void> {
+    return this.write('PUT', { ...state, description: '', tags: omit(state.tags ?? {}, [OWNER_TAG, CREATE_TAG]) });
+  }
+
+  checks(observe: () => Promise<Observation>): Checks {
+    const { check, identifier } = this.declared;
+    return {
+      [check]: async () => {
+        const { exists, diff } = await observe();
+        if (!exists) return drifted(`${identifier} is gone`);
+        return diff.length === 0 ? ok(identifier) : drifted(`changed in Harness: ${diff.join(', ')}`);
+      },
+    };
+  }
+
+  private async write(method: 'POST' | 'PUT', connector: ConnectorState): Promise<void> {
+    await this.harness.call(method, CONNECTORS_PATH, { body: { connector }, reply: ConnectorReply, needs: NEEDS });
+  }
+}
+
+/** Harness adds fields and features of its own, so only what we declare is compared. */
+function contains(actual: unknown, declared: unknown): boolean {
+  if (Array.isArray(declared)) return Array.isArray(actual) && declared.every((item) => actual.includes(item));
+  if (!isMap(declared)) return actual === declared;
+  return isMap(actual) && Object.keys(declared).every((key) => contains(actual[key], declared[key]));
+}
+
+/** Reaches the cluster through the stack's delegate. */
+export class KubernetesConnector extends Connector {
+  constructor(harness: Harness, spec: ConnectorSpec) {
+    const identifier = kubernetesConnectorId(spec.connectorId);
+    super(harness, spec, {
+      check: 'k8s connector',
+      identifier,
+      name: identifier,
+      type: 'K8sCluster',
+      spec: { credential: { type: 'InheritFromDelegate' }, delegateSelectors: [delegateName(spec)] },
+    });
+  }
+}
+
+/** The connector that the orchestrator is created on. */
+export class CostConnector extends Connector {
+  constructor(harness: Harness, spec: ConnectorSpec) {
+    super(harness, spec, {
+      check: 'cost connector',
+      identifier: spec.connectorId,
+      name: spec.connectorName ?? spec.connectorId,
+      type: COST_CONNECTOR,
+      spec: { connectorRef: kubernetesConnectorId(spec.connectorId), featuresEnabled: ['VISIBILITY', 'OPTIMIZATION'] },
+    });
+  }
+}

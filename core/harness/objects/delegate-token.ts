@@ -1,0 +1,78 @@
+import * as z from 'zod/mini';
+import { DELEGATE_NAMESPACE, delegateTokenPrefix } from '../../contract/installer';
+import { type Checks, REPAIR, drifted, ok } from '../../findings';
+import { allSettledOrThrow } from '../../runtime/deadline';
+import type { Harness } from '../api/client';
+import { ABSENT, type HarnessObject, type Observation, present } from '../object';
+import type { DelegateSpec } from '../specs';
+
+const PATH = '/ng/api/delegate-token-ng';
+const NEEDS = 'core_delegate_view and core_delegate_edit';
+
+const State = z.object({ name: z.string(), status: z.nullish(z.string()), value: z.nullish(z.string()) });
+type State = z.output<typeof State>;
+const Groups = z.object({
+  delegateGroupDetails: z.nullish(z.array(z.object({ activelyConnected: z.nullish(z.boolean()) }))),
+});
+
+/** The token with which the delegate signs in to Harness. Its state is the tokens of ours that are in force. */
+export class DelegateToken implements HarnessObject<State[]> {
+  /** Known once the token has been observed or created. */
+  value?: string;
+  private readonly prefix: string;
+  private nextNumber = 1;
+
+  constructor(
+    readonly harness: Harness,
+    spec: DelegateSpec,
+  ) {
+    this.prefix = delegateTokenPrefix(spec.claim);
+  }
+
+  async observe(): Promise<Observation<State[]>> {
+    const listed = await this.harness.call('GET', PATH, { reply: z.array(State), needs: NEEDS });
+    const ours = listed.filter(({ name }) => name.startsWith(this.prefix));
+    this.nextNumber = 1 + Math.max(0, ...ours.map(({ name }) => Number(name.split('_').at(-1)) || 0));
+    const active = ours.filter(({ status }) => status !== 'REVOKED');
+    this.remember(active[0]);
+    return active.length > 0 ? present(active) : ABSENT;
+  }
+
+  /** Two runs of one event choose the same name, so Harness lets only one of them create it. */
+  async create(): Promise<void> {
+    const query = { tokenName: this.prefix + this.nextNumber };
+    this.remember(await this.harness.call('POST', PATH, { query, reply: State, needs: NEEDS }));
+  }
+
+  /** Revokes the tokens, as Harness's own Terraform provider does. */
+  async delete(active: State[]): Promise<void> {
+    for (const { name } of active)
+      await this.harness.call('PUT', PATH, { query: { tokenName: name }, reply: State, needs: NEEDS });
+  }
+
+  checks(observe: () => Promise<Observation<State[]>>): Checks {
+    return {
+      'delegate token': async () => ((await observe()).exists ? ok('active') : drifted('revoked or gone')),
+      delegate: async () => {
+        const { state: active = [] } = await observe();
+        const connected = await allSettledOrThrow(active.map(({ name }) => this.hasConnectedDelegate(name)));
+        if (connected.includes(true)) return ok('connected');
+        return drifted(
+          'not connected to Harness',
+          `See "kubectl get pods --namespace ${DELEGATE_NAMESPACE}". ${REPAIR}`,
+        );
+      },
+    };
+  }
+
+  private async hasConnectedDelegate(delegateTokenName: string): Promise<boolean> {
+    const call = { query: { delegateTokenName }, reply: Groups, needs: NEEDS };
+    const { delegateGroupDetails: groups } = await this.harness.call('GET', `${PATH}/delegate-groups`, call);
+    return groups?.some(({ activelyConnected }) => activelyConnected) ?? false;
+  }
+
+  private remember(token: State | undefined): void {
+    this.value = token?.value ?? undefined;
+    if (this.value) this.harness.session.log.conceal(this.value);
+  }
+}

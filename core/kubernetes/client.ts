@@ -1,0 +1,150 @@
+import { type RequestOptions, request as httpsRequest } from 'node:https';
+import { allPages } from '../aws/call';
+import { type Cluster, clusterToken } from '../aws/eks';
+import { FIELD_MANAGER } from '../contract/installer';
+import { UserError, messageOf } from '../errors';
+import { RETRY_BUDGET_MS } from '../runtime/deadline';
+import { exchange, parseJsonMap } from '../runtime/http';
+import type { Session } from '../runtime/session';
+import type { KubernetesObject } from './objects';
+
+/** A new access entry takes some seconds to work. */
+const ACCESS_ENTRY_DELAY_MS = 60_000;
+const PAGE_SIZE = '200';
+
+export class KubernetesError extends UserError {
+  constructor(
+    message: string,
+    /** Absent if no reply came from the API server. */
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Use with `.catch` to turn the replies with these statuses into `undefined`. */
+export function ignoreStatus(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (error instanceof KubernetesError && statuses.includes(error.status ?? 0)) return undefined;
+    throw error;
+  };
+}
+
+interface Call {
+  readonly query?: Record<string, string>;
+  readonly body?: object;
+  readonly contentType?: string;
+}
+
+/** A client for one EKS cluster's API server. Every call that it makes is safe to repeat. */
+export class Kubernetes {
+  private constructor(
+    readonly session: Session,
+    readonly endpoint: string,
+    /** The cluster's certificate authority, as PEM text. */
+    readonly ca: string,
+    readonly token: string,
+  ) {}
+
+  /** The endpoint and its certificate come from EKS and never from an option, so the token cannot be sent elsewhere. */
+  static async connect(session: Session, cluster: Cluster): Promise<Kubernetes> {
+    const { name = '', endpoint, certificateAuthority } = cluster;
+    if (!endpoint || !certificateAuthority?.data)
+      throw new UserError('The cluster has no endpoint yet. Deploy again once it is active.');
+    const ca = Buffer.from(certificateAuthority.data, 'base64').toString();
+    return new Kubernetes(session, endpoint, ca, await clusterToken(session, name));
+  }
+
+  get<T = KubernetesObject>(path: string): Promise<T | undefined> {
+    return this.call<T>('GET', path).catch(ignoreStatus(404));
+  }
+
+  /** Returns `undefined` if the server does not know the resource, as before its CRD is installed. */
+  async listIfServed<T = KubernetesObject>(path: string, query: Call['query'] = {}): Promise<T[] | undefined> {
+    return allPages(async (token) => {
+      const page = await this.call<{ items: T[] | null; metadata?: { continue?: string } }>('GET', path, {
+        query: { ...query, limit: PAGE_SIZE, ...(token && { continue: token }) },
+      });
+      return [page.items ?? [], page.metadata?.continue];
+    }).catch(ignoreStatus(404));
+  }
+
+  async list<T = KubernetesObject>(path: string, query?: Call['query']): Promise<T[]> {
+    return (await this.listIfServed<T>(path, query)) ?? [];
+  }
+
+  /** A server-side apply, which takes over any field that another manager has set. */
+  async apply(path: string, body: object, { dryRun = false } = {}): Promise<void> {
+    const query = { fieldManager: FIELD_MANAGER, force: 'true', ...(dryRun && { dryRun: 'All' }) };
+    await this.call('PATCH', path, { query, body, contentType: 'application/apply-patch+yaml' });
+  }
+
+  /** A merge patch. An object that is gone needs none. */
+  async patch(path: string, body: object): Promise<void> {
+    const call = { query: { fieldManager: FIELD_MANAGER }, body, contentType: 'application/merge-patch+json' };
+    await this.call('PATCH', path, call).catch(ignoreStatus(404));
+  }
+
+  async delete(path: string, body?: object): Promise<void> {
+    await this.call('DELETE', path, { body }).catch(ignoreStatus(404));
+  }
+
+  call<T>(method: string, path: string, call: Call = {}): Promise<T> {
+    const { deadline, isUnattended } = this.session;
+    return deadline.retry(
+      () => this.attempt<T>(method, path, call),
+      (error) => {
+        const { status = 500 } = error as KubernetesError;
+        if (status === 401 || status === 403) return isUnattended ? ACCESS_ENTRY_DELAY_MS : RETRY_BUDGET_MS.none;
+        if (status !== 429 && status < 500) return RETRY_BUDGET_MS.none;
+        return isUnattended ? RETRY_BUDGET_MS.outage : RETRY_BUDGET_MS.blip;
+      },
+    );
+  }
+
+  private async attempt<T>(method: string, path: string, { query, body, contentType }: Call): Promise<T> {
+    const { deadline, log, route } = this.session;
+    const request = {
+      method,
+      data: body && JSON.stringify(body),
+      headers: {
+        authorization: `Bearer ${this.token}`,
+        accept: 'application/json',
+        'content-type': contentType ?? 'application/json',
+      },
+      // The certificate goes on the request and not on an agent, so that it also applies inside a proxy's tunnel.
+      transport: {
+        request: (options: RequestOptions, onReply: () => void) => httpsRequest({ ...options, ca: this.ca }, onReply),
+      },
+    };
+    const url = `${this.endpoint}${path}${query ? `?${new URLSearchParams(query)}` : ''}`;
+    const reply = await deadline
+      .call((signal) => exchange(url, route, { ...request, signal }))
+      // Only the message is kept, because the error itself holds the request and so the token.
+      .catch((error: unknown) => Promise.reject(this.explain(`${method} ${path} failed`, messageOf(error))));
+    log.info('Kubernetes call', { method, path, status: reply.status });
+
+    const object = parseJsonMap(reply.data);
+    // A proxy's page must not pass for an answer. The API server itself replies in plain text only for an unknown group.
+    const isFromServer = object?.kind !== undefined || reply.data.startsWith('404 page not found');
+    if (isFromServer && reply.status < 300) return object as T;
+    const detail = String(object?.message ?? (isFromServer ? reply.data : 'the reply was not from Kubernetes'));
+    throw this.explain(
+      `${method} ${path} returned HTTP ${reply.status}`,
+      detail,
+      isFromServer ? reply.status : undefined,
+    );
+  }
+
+  private explain(what: string, detail: string, status?: number): KubernetesError {
+    const fix =
+      status === undefined
+        ? ` The function must be able to reach ${this.endpoint}. If that endpoint is private or limits its public addresses, ` +
+          "set function_subnet_ids and function_security_group_ids, and let the cluster's security group admit them on port 443."
+        : status === 401 || status === 403
+          ? " Check that the function's role still has its access entry, and that no admission policy refuses the call."
+          : '';
+    const text = this.session.log.redact(detail).replace(/\s+/g, ' ').trim().slice(0, 600).replace(/\.$/, '');
+    return new KubernetesError(`Kubernetes: ${what}: ${text}.${fix}`, status);
+  }
+}

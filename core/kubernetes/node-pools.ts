@@ -1,0 +1,131 @@
+import { type Claim, DEFAULT_POOL, LABELS } from '../contract/installer';
+import { CLUSTER_ANNOTATION } from '../contract/ownership';
+import { UserError, someOf } from '../errors';
+import { allSettledOrThrow } from '../runtime/deadline';
+import { type NodePools, readNodePools } from '../schema/node-pools';
+import { prefixed, refuseProblems } from '../schema/problems';
+import type { Kubernetes } from './client';
+import { type NodePoolInputs, nodePoolManifests } from './node-pool-manifests';
+import { type KubernetesObject, claimLabels, isOwned, pathOf } from './objects';
+
+const CRD_LIMIT_MS = 120_000;
+const RESOURCES_BY_KIND = { EC2NodeClass: 'ec2nodeclasses', NodePool: 'nodepools' } as const;
+
+export interface PoolObject extends KubernetesObject {
+  readonly resource: 'ec2nodeclasses' | 'nodepools';
+}
+
+export type NodeClaim = KubernetesObject<
+  { nodeClassRef?: { name?: string } },
+  { nodeName?: string; providerID?: string }
+>;
+
+/** The names of the pools that a stack may have applied. With none declared, that is the default pool. */
+export function poolNames(pools: NodePools): string[] {
+  return Object.keys(pools).length > 0 ? Object.keys(pools) : [DEFAULT_POOL];
+}
+
+/** Reads the `NodePools` property of a custom resource. */
+export function parsePools(json: string): NodePools {
+  const { values, problems } = readNodePools(JSON.parse(json));
+  refuseProblems(prefixed(['node_pools'], problems));
+  return values;
+}
+
+/** Every NodePool and then every EC2NodeClass in the cluster. That is the order in which they can be deleted. */
+export async function listPoolObjects(cluster: Kubernetes): Promise<PoolObject[]> {
+  const lists = await allSettledOrThrow(
+    (['nodepools', 'ec2nodeclasses'] as const).map(async (resource) =>
+      (await cluster.list(pathOf(resource))).map((object) => ({ ...object, resource })),
+    ),
+  );
+  return lists.flat();
+}
+
+/** The nodes that belong to one of these pools, or use one of these node classes. */
+export async function nodesOf(cluster: Kubernetes, objects: PoolObject[]): Promise<NodeClaim[]> {
+  if (objects.length === 0) return [];
+  const has = (resource: PoolObject['resource'], name?: string): boolean =>
+    objects.some((one) => one.resource === resource && one.metadata.name === name);
+  return (await cluster.list<NodeClaim>(pathOf('nodeclaims'))).filter(
+    ({ metadata, spec }) =>
+      has('nodepools', metadata.labels?.['karpenter.sh/nodepool']) || has('ec2nodeclasses', spec?.nodeClassRef?.name),
+  );
+}
+
+export function nodeNames(nodes: NodeClaim[]): string {
+  return someOf(
+    nodes.map(({ metadata, status }) => status?.nodeName ?? metadata.name),
+    20,
+  );
+}
+
+/** Whether we may apply over an object: it is ours, or came from this cluster's `manifests` command or an earlier stack. */
+export function mayTakeOver({ metadata }: KubernetesObject, clusterName: string): boolean {
+  return metadata.annotations?.[CLUSTER_ANNOTATION] === clusterName;
+}
+
+export function refuseTakenNames(existing: PoolObject[], names: string[], clusterName: string): void {
+  const taken = existing.filter((one) => names.includes(one.metadata.name) && !mayTakeOver(one, clusterName));
+  if (taken.length === 0) return;
+  throw new UserError(
+    `node_pools: the cluster already has ${someOf(taken.map(({ resource, metadata }) => `${resource}/${metadata.name}`))}, ` +
+      "which this stack did not make and will not change. Give the stack's pool another name.",
+  );
+}
+
+/** Applies the declared pools, and marks those that are no longer declared. It deletes nothing. */
+export async function applyPools(
+  cluster: Kubernetes,
+  claim: Claim,
+  declared: NodePools,
+  inputs: NodePoolInputs & { isNewInstall: boolean },
+): Promise<void> {
+  await waitForCrds(cluster);
+  const existing = await listPoolObjects(cluster);
+  const isOurs = ({ metadata }: PoolObject): boolean => isOwned(metadata.labels, { owner: claim.owner });
+  const needsDefault = Object.keys(declared).length === 0 && wantsDefaultPool(existing, isOurs, inputs);
+  const pools = needsDefault ? readNodePools([DEFAULT_POOL]).values : declared;
+  refuseTakenNames(existing, Object.keys(pools), inputs.clusterName);
+
+  const writes = nodePoolManifests(pools, inputs).map((manifest) => {
+    const metadata = manifest.metadata as KubernetesObject['metadata'];
+    const resource = RESOURCES_BY_KIND[manifest.kind as keyof typeof RESOURCES_BY_KIND];
+    const found = existing.find((one) => one.resource === resource && one.metadata.name === metadata.name)?.metadata;
+    const isAdopted = found && (!isOwned(found.labels, claim) || found.labels?.[LABELS.adopted]);
+    const labels = { ...claimLabels(claim), [LABELS.retired]: 'false', ...(isAdopted && { [LABELS.adopted]: 'true' }) };
+    return { path: pathOf(resource, metadata), body: { ...manifest, metadata: { ...metadata, labels } } };
+  });
+  // The server checks every manifest before any is applied, so one bad pool changes nothing.
+  for (const dryRun of [true, false]) for (const { path, body } of writes) await cluster.apply(path, body, { dryRun });
+
+  for (const { resource, metadata } of existing.filter(
+    (one) => isOurs(one) && !Object.hasOwn(pools, one.metadata.name),
+  ))
+    await cluster.patch(pathOf(resource, metadata), { metadata: { labels: { [LABELS.retired]: 'true' } } });
+}
+
+/** The default pool is added only to a cluster that has no pool. Once added, it stays. */
+function wantsDefaultPool(
+  existing: PoolObject[],
+  isOurs: (object: PoolObject) => boolean,
+  { isNewInstall, clusterName }: { isNewInstall: boolean; clusterName: string },
+): boolean {
+  const pools = existing.filter(({ resource }) => resource === 'nodepools');
+  const sameName = existing.filter(({ metadata }) => metadata.name === DEFAULT_POOL);
+  if (sameName.some(isOurs)) return true;
+  if (!sameName.every((one) => mayTakeOver(one, clusterName))) return false;
+  // A controller that we have just started may already have made its own pools, whose node class cannot boot AL2023.
+  return pools.every((pool) => isOurs(pool) || (isNewInstall && pool.metadata.name.startsWith('harness-default')));
+}
+
+/** The controller may install the CRDs itself, some time after its pod is ready. */
+async function waitForCrds(cluster: Kubernetes): Promise<void> {
+  for (const resource of Object.values(RESOURCES_BY_KIND)) {
+    const read = (): Promise<unknown> => cluster.listIfServed(pathOf(resource));
+    if (!(await cluster.session.deadline.pollUntil(read, Boolean, CRD_LIMIT_MS)))
+      throw new UserError(
+        `The cluster does not serve ${pathOf(resource)}, so the node pools cannot be applied. Check that chart_values does not turn Karpenter's CRDs off.`,
+      );
+  }
+}

@@ -1,0 +1,64 @@
+import { type Claim, LABELS } from '../contract/installer';
+
+/** The parts of a Kubernetes object that every kind has. */
+export interface KubernetesObject<Spec = Record<string, unknown>, Status = Record<string, unknown>> {
+  readonly metadata: {
+    readonly name: string;
+    readonly namespace?: string;
+    readonly generation?: number;
+    readonly resourceVersion?: string;
+    readonly deletionTimestamp?: string;
+    readonly labels?: Labels;
+    readonly annotations?: Labels;
+    readonly ownerReferences?: unknown[];
+  };
+  readonly spec?: Spec;
+  readonly status?: Status;
+}
+
+export type Labels = Readonly<Record<string, string | undefined>>;
+
+/** The API group and version of each resource that we use. */
+const APIS = {
+  namespaces: 'api/v1',
+  secrets: 'api/v1',
+  configmaps: 'api/v1',
+  services: 'api/v1',
+  persistentvolumeclaims: 'api/v1',
+  pods: 'api/v1',
+  events: 'api/v1',
+  deployments: 'apis/apps/v1',
+  daemonsets: 'apis/apps/v1',
+  statefulsets: 'apis/apps/v1',
+  cronjobs: 'apis/batch/v1',
+  leases: 'apis/coordination.k8s.io/v1',
+  customresourcedefinitions: 'apis/apiextensions.k8s.io/v1',
+  apiservices: 'apis/apiregistration.k8s.io/v1',
+  nodepools: 'apis/karpenter.sh/v1',
+  nodeclaims: 'apis/karpenter.sh/v1',
+  ec2nodeclasses: 'apis/karpenter.k8s.aws/v1',
+};
+export type ApiResource = keyof typeof APIS;
+
+/** Without a name, the path of the list. Without a namespace, that list covers every namespace. */
+export function pathOf(resource: ApiResource, { namespace, name }: { namespace?: string; name?: string } = {}): string {
+  const parts = [...(namespace ? ['namespaces', namespace] : []), resource, ...(name ? [name] : [])];
+  return `/${APIS[resource]}/${parts.map(encodeURIComponent).join('/')}`;
+}
+
+export function selectorOf(labels: Labels): string {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join();
+}
+
+export function isOwned(labels: Labels | undefined, { owner, createId }: Claim): boolean {
+  return labels?.[LABELS.owner] === owner && (createId === undefined || labels[LABELS.create] === createId);
+}
+
+export function claimLabels({ owner, createId }: Claim): Labels {
+  return { [LABELS.owner]: owner, ...(createId && { [LABELS.create]: createId }) };
+}
+
+/** A merge patch that takes all our labels off an object. */
+export const UNLABEL = { metadata: { labels: Object.fromEntries(Object.values(LABELS).map((key) => [key, null])) } };

@@ -1,0 +1,125 @@
+import { sortBy } from 'es-toolkit';
+import { RESTART_ANNOTATION } from '../contract/installer';
+import { UserError, messageOf } from '../errors';
+import { allSettledOrThrow } from '../runtime/deadline';
+import type { Kubernetes } from './client';
+import { type KubernetesObject, type Labels, pathOf, selectorOf } from './objects';
+import type { ReleaseName } from './release-history';
+
+const READY_LIMIT_MS = 600_000;
+/** Kept back from the wait, to find out why a pod is not ready. */
+const DIAGNOSIS_MS = 20_000;
+
+interface WorkloadSpec {
+  readonly replicas?: number;
+  readonly selector?: { readonly matchLabels?: Labels };
+  readonly template?: {
+    readonly metadata?: { readonly annotations?: Labels };
+    readonly spec?: { readonly containers?: { readonly image?: string }[] };
+  };
+}
+interface Condition {
+  readonly type: string;
+  readonly status: string;
+  readonly message?: string;
+}
+type Count =
+  | 'observedGeneration'
+  | 'replicas'
+  | 'updatedReplicas'
+  | 'availableReplicas'
+  | 'desiredNumberScheduled'
+  | 'updatedNumberScheduled'
+  | 'numberAvailable';
+export type Workload = KubernetesObject<WorkloadSpec, Partial<Record<Count, number>> & { conditions?: Condition[] }>;
+type ReleaseWorkload = Workload & { readonly resource: (typeof WORKLOADS)[number] };
+
+const WORKLOADS = ['deployments', 'daemonsets', 'statefulsets'] as const;
+
+export class NotReadyError extends UserError {}
+
+export function releaseOf({ metadata }: KubernetesObject<unknown, unknown>): string | undefined {
+  return metadata.annotations?.['meta.helm.sh/release-name'];
+}
+
+async function workloadsOf(cluster: Kubernetes, { name, namespace }: ReleaseName): Promise<ReleaseWorkload[]> {
+  const lists = await allSettledOrThrow(
+    WORKLOADS.map(async (resource) =>
+      (await cluster.list<Workload>(pathOf(resource, { namespace }))).map((workload) => ({ ...workload, resource })),
+    ),
+  );
+  return lists.flat().filter((workload) => releaseOf(workload) === name);
+}
+
+/** Whether any pod of the release's Deployments is running. */
+export async function isRunning(cluster: Kubernetes, release: ReleaseName): Promise<boolean> {
+  return (await workloadsOf(cluster, release)).some(
+    ({ resource, status }) => resource === 'deployments' && (status?.availableReplicas ?? 0) > 0,
+  );
+}
+
+/**
+ * Restarts each workload whose pods did not start with the `wanted` credentials. One without our annotation started
+ * with `original`. The state is in the cluster, so a run that is killed before this step loses nothing.
+ */
+export async function restartFor(
+  cluster: Kubernetes,
+  release: ReleaseName,
+  wanted?: string,
+  original?: string,
+): Promise<void> {
+  for (const { resource, metadata, spec } of await workloadsOf(cluster, release)) {
+    if ((spec?.template?.metadata?.annotations?.[RESTART_ANNOTATION] ?? original) === wanted) continue;
+    const annotations = { [RESTART_ANNOTATION]: wanted ?? null };
+    await cluster.patch(pathOf(resource, metadata), { spec: { template: { metadata: { annotations } } } });
+  }
+}
+
+export async function waitUntilReady(cluster: Kubernetes, release: ReleaseName): Promise<void> {
+  const { deadline } = cluster.session;
+  const [first] = await deadline.pollUntil(
+    async () => (await workloadsOf(cluster, release)).filter((workload) => !isRolledOut(workload)),
+    (waiting) => waiting.length === 0,
+    Math.min(READY_LIMIT_MS, deadline.remainingMs - DIAGNOSIS_MS),
+  );
+  if (!first) return;
+  const why = await diagnose(cluster, first).catch(
+    (error: unknown) => `Its pods could not be read: ${messageOf(error)}`,
+  );
+  throw new NotReadyError(
+    `${first.metadata.name} of the release ${release.name} did not become ready. ${why.replace(/\.?$/, '.')} ` +
+      'Its pods need existing nodes with room for them, and a way to pull their images.',
+  );
+}
+
+function isRolledOut({ resource, metadata, spec, status = {} }: ReleaseWorkload): boolean {
+  if ((status.observedGeneration ?? 0) < (metadata.generation ?? 1)) return false;
+  if (resource === 'daemonsets') {
+    // In a large cluster on Spot, a few nodes are always starting or stopping.
+    const enough = Math.ceil((status.desiredNumberScheduled ?? 0) * 0.9);
+    return (status.updatedNumberScheduled ?? 0) >= enough && (status.numberAvailable ?? 0) >= enough;
+  }
+  const wanted = spec?.replicas ?? 1;
+  const { replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = status;
+  return updatedReplicas >= wanted && replicas === updatedReplicas && availableReplicas >= wanted;
+}
+
+type Pod = KubernetesObject<unknown, { conditions?: Condition[] }>;
+type PodEvent = { reason?: string; message?: string; lastTimestamp?: string; eventTime?: string };
+
+async function diagnose(cluster: Kubernetes, { metadata: { namespace }, spec, status }: Workload): Promise<string> {
+  const labelSelector = selectorOf(spec?.selector?.matchLabels ?? {});
+  const pods = await cluster.list<Pod>(pathOf('pods', { namespace }), { labelSelector });
+  const pod = pods.find(
+    (one) => !one.status?.conditions?.some(({ type, status: is }) => type === 'Ready' && is === 'True'),
+  );
+  if (!pod) {
+    const failure = status?.conditions?.find(({ type }) => type === 'ReplicaFailure') ?? status?.conditions?.at(-1);
+    return `It has ${pods.length} pods${failure?.message ? `: ${failure.message}` : ''}`;
+  }
+  const fieldSelector = `involvedObject.name=${pod.metadata.name}`;
+  const events = await cluster.list<PodEvent>(pathOf('events', { namespace }), { fieldSelector });
+  const last = sortBy(events, [({ lastTimestamp, eventTime }) => lastTimestamp ?? eventTime ?? '']).at(-1);
+  const event = last ? `its last event is ${last.reason}: ${last.message?.slice(0, 500)}` : 'it has no events';
+  return `The pod ${namespace}/${pod.metadata.name} is not ready, and ${event}`;
+}

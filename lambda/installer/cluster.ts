@@ -1,0 +1,32 @@
+import { type Cluster, describeCluster } from '../../core/aws/eks';
+import { labelDigest } from '../../core/contract/installer';
+import { UserError } from '../../core/errors';
+import { Kubernetes } from '../../core/kubernetes/client';
+import type { Session } from '../../core/runtime/session';
+import { type ResourceRequest, deploymentOf } from '../cloudformation/resource';
+
+export function clusterDigest({ endpoint, createdAt }: Cluster): string {
+  return labelDigest(endpoint, createdAt);
+}
+
+export async function requireCluster(session: Session, name: string): Promise<Cluster> {
+  const cluster = await describeCluster(session, name);
+  if (cluster) return cluster;
+  throw new UserError(`The EKS cluster ${name} is gone. Delete this deployment.`);
+}
+
+export async function connectTo(session: Session, clusterName: string): Promise<Kubernetes> {
+  return Kubernetes.connect(session, await requireCluster(session, clusterName));
+}
+
+/** For a delete. Returns `undefined` if the cluster is gone or was rebuilt, as what we installed went with it. */
+export async function connectIfPresent(
+  session: Session,
+  request: ResourceRequest<'delegate' | 'chart' | 'nodePools' | 'poolCleanup'>,
+): Promise<Kubernetes | undefined> {
+  const cluster = await describeCluster(session, deploymentOf(request).clusterName);
+  if (cluster && cluster.status !== 'DELETING' && clusterDigest(cluster) === request.properties.ClusterDigest)
+    return Kubernetes.connect(session, cluster);
+  session.log.info('The cluster is gone, so there is nothing to remove from it.');
+  return undefined;
+}

@@ -1,0 +1,68 @@
+import { partition } from 'es-toolkit';
+import { CHART_RELEASE, LABELS } from '../../core/contract/installer';
+import { discoveryTagKey } from '../../core/contract/ownership';
+import { decodeOrchestratorId } from '../../core/contract/physical-ids';
+import { connect } from '../../core/harness/api/connect';
+import { absentIfMissing } from '../../core/harness/api/errors';
+import { setPaused } from '../../core/harness/api/orchestrators';
+import { disownPools, ownedPoolObjects, removePools } from '../../core/kubernetes/node-pool-removal';
+import { applyPools, parsePools } from '../../core/kubernetes/node-pools';
+import { readHistory } from '../../core/kubernetes/release-history';
+import { allSettledOrThrow } from '../../core/runtime/deadline';
+import type { Session } from '../../core/runtime/session';
+import { type ResourceHandler, type ResourceRequest, changesOnly, optionsOf } from '../cloudformation/resource';
+import { connectIfPresent, connectTo } from '../installer/cluster';
+import { claimOf, deleteCause, ownsOrchestrator, stablePhysicalId } from '../installer/events';
+
+/** Harness derives pools of its own from ours, and would go on doing so while ours are removed. */
+async function pauseOrchestrator(session: Session, { properties }: ResourceRequest<'nodePools'>): Promise<void> {
+  const id = decodeOrchestratorId(properties.Orchestrator)?.id;
+  if (id) await setPaused(await connect(session, properties.HarnessAccountId), id, true).catch(absentIfMissing);
+}
+
+/** The NodePools and EC2NodeClasses. An update never deletes one: the pool cleanup resource does that afterwards. */
+export const handler: ResourceHandler<'nodePools'> = {
+  async createOrUpdate(session, request) {
+    const result = { physicalId: stablePhysicalId(request) };
+    if (changesOnly(request, 'Orchestrator', 'own_adopted')) return result;
+
+    const { properties } = request;
+    const options = optionsOf('nodePools', properties);
+    const cluster = await connectTo(session, options.cluster_name);
+    const latest = (await readHistory(cluster, { name: CHART_RELEASE, namespace: properties.Namespace })).at(-1);
+    await applyPools(cluster, claimOf(request), parsePools(properties.NodePools), {
+      clusterName: options.cluster_name,
+      instanceProfile: properties.InstanceProfile,
+      discoveryTagKey: discoveryTagKey(options.cluster_name),
+      amiType: options.ami_type,
+      kmsKeyArn: options.node_kms_key_arn,
+      isNewInstall: !latest?.labels[LABELS.adopted],
+    });
+    return result;
+  },
+
+  async delete(session, request) {
+    const [cause, cluster] = await allSettledOrThrow([
+      deleteCause(session, request),
+      connectIfPresent(session, request),
+    ]);
+    if (!cluster) return;
+    const objects = await ownedPoolObjects(cluster, claimOf(request));
+    if (cause.kind === 'update') {
+      await disownPools(cluster, objects);
+      return session.log.warn('The node pools and their nodes keep running, but this stack no longer manages them.');
+    }
+    const isOurs = ownsOrchestrator(request);
+    const handsBack = cause.kind === 'rollback' || !isOurs;
+    const [adopted, removed] = partition(
+      objects,
+      ({ metadata }) => handsBack && metadata.labels?.[LABELS.adopted] === 'true',
+    );
+    await disownPools(cluster, adopted);
+    // Harness does not say whether an orchestrator is paused, so one that lives on could not be put back as it was.
+    if (cause.endsDeployment && isOurs) await pauseOrchestrator(session, request);
+    await removePools(cluster, removed, { name: CHART_RELEASE, namespace: request.properties.Namespace });
+  },
+
+  leftovers: (request) => `the node pools with the label ${LABELS.owner}=${claimOf(request).owner}, and their nodes`,
+};

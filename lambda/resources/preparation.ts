@@ -1,0 +1,60 @@
+import { createAddon, describeAddon } from '../../core/aws/eks';
+import { createOidcProvider, oidcAudiences } from '../../core/aws/iam';
+import { installerPhysicalId, propertiesDigest } from '../../core/contract/installer';
+import { UserError } from '../../core/errors';
+import { Kubernetes } from '../../core/kubernetes/client';
+import { pathOf } from '../../core/kubernetes/objects';
+import { allSettledOrThrow } from '../../core/runtime/deadline';
+import { type ResourceHandler, deploymentOf } from '../cloudformation/resource';
+import { requireCluster } from '../installer/cluster';
+
+const ADDON_LIMIT_MS = 300_000;
+
+/** Each add-on, and the object that shows it to be installed already, by EKS or by other means. */
+const ADDONS = {
+  'eks-pod-identity-agent': pathOf('daemonsets', { namespace: 'kube-system', name: 'eks-pod-identity-agent' }),
+  'metrics-server': pathOf('apiservices', { name: 'v1beta1.metrics.k8s.io' }),
+};
+
+async function ensureAddon(cluster: Kubernetes, clusterName: string, name: keyof typeof ADDONS): Promise<void> {
+  const { session } = cluster;
+  const read = (): ReturnType<typeof describeAddon> => describeAddon(session, clusterName, name);
+  if (!(await read())) {
+    if (await cluster.get(ADDONS[name])) return;
+    await createAddon(session, clusterName, name);
+  }
+  const addon = await session.deadline.pollUntil(
+    read,
+    (now) => now !== undefined && now.status !== 'CREATING',
+    ADDON_LIMIT_MS,
+  );
+  if (addon?.status === 'ACTIVE') return;
+  const issues = addon?.health?.issues?.map(({ message }) => ` ${message}`).join('') ?? '';
+  const problem = `The EKS add-on ${name} is ${addon?.status ?? 'missing'}.${issues.slice(0, 600)} See "aws eks describe-addon --cluster-name ${clusterName} --addon-name ${name}".`;
+  if (addon?.status === 'CREATE_FAILED') throw new UserError(problem);
+  session.log.warn(problem);
+}
+
+/** Creates what the cluster lacks. Other workloads come to rely on those things, so a delete leaves them. */
+export const handler: ResourceHandler<'preparation'> = {
+  async createOrUpdate(session, request) {
+    // The ID changes with each accepted update, so the rollback of one that failed has nothing to do.
+    const physicalId = installerPhysicalId(propertiesDigest(request.properties));
+    if (physicalId === request.physicalId) return { physicalId };
+
+    const { clusterName } = deploymentOf(request);
+    const { OidcProviderArn: provider } = request.properties;
+    const described = await requireCluster(session, clusterName);
+    if (provider && !(await oidcAudiences(session, provider)))
+      await createOidcProvider(session, `https://${provider.split(':oidc-provider/')[1]}`);
+
+    const cluster = await Kubernetes.connect(session, described);
+    // The preflight reports no provider when Pod Identity is used. EKS Auto Mode has the agent built in.
+    const needsAgent = !provider && !described.computeConfig?.enabled;
+    await allSettledOrThrow([
+      needsAgent && ensureAddon(cluster, clusterName, 'eks-pod-identity-agent'),
+      ensureAddon(cluster, clusterName, 'metrics-server'),
+    ]);
+    return { physicalId };
+  },
+};
