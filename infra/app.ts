@@ -41,14 +41,17 @@ function newStack(app: App, { id, stack_name, account, region }: StackConfig, de
 }
 
 async function addCatalog(app: App, { stack: config, settings }: NonNullable<Config['catalog']>): Promise<void> {
-  const { addLaunchRole, publish } = await import('./catalog/publish');
+  const [{ addLaunchRole }, { publish }] = await Promise.all([
+    import('./catalog/launch-role'),
+    import('./catalog/publish'),
+  ]);
   const scope = new Construct(newStack(app, config, 'Harness Cluster Orchestrator in Service Catalog'), 'Catalog');
   // Tag each construct rather than the scope. Tags inside the product's template would change a published version.
   const addTags = (...constructs: IConstruct[]): void => {
     for (const construct of constructs)
       for (const [key, value] of Object.entries(config.tags ?? {})) Tags.of(construct).add(key, value);
   };
-  if (settings.launch_role_only) return addTags(addLaunchRole(scope, settings.launch_role_name, settings.fixed));
+  if (settings.launch_role_only) return addTags(addLaunchRole(scope, settings));
   const { portfolio, product, launchRole, problems } = publish(scope, settings);
   refuseProblems(prefixed(['service_catalog'], problems));
   addTags(portfolio, product, launchRole);

@@ -1,9 +1,10 @@
+import { CHART_RELEASE } from '../../core/contract/installer';
 import { UserError } from '../../core/errors';
+import { ORCHESTRATOR_CHART } from '../../core/kubernetes/charts';
 import { moduleName } from './addresses';
 import { type Cluster, findCluster } from './cluster';
 import { type Module, type Resource, SHOW_COMMAND, select, textOf } from './state';
 
-export const CHART = 'harness-ccm-cluster-orchestrator';
 const ORCHESTRATOR = 'harness_cluster_orchestrator.cluster_orchestrator';
 const NODE_ROLE = 'aws_iam_role.node_role';
 const SERVICE_ACCOUNT = 'harness_platform_service_account.cluster_orch_service_account';
@@ -16,6 +17,8 @@ export interface Install extends Module {
   readonly usesPodIdentity: boolean;
   readonly association?: Resource;
   readonly release?: Resource;
+  /** The stack adopts only a release with the chart's own name. Any other stays with Helm by hand. */
+  readonly isAdoptable: boolean;
   /** The resources that must outlive the module. They are removed from the state before the rest is destroyed. */
   readonly kept: readonly Resource[];
 }
@@ -26,7 +29,7 @@ export function findInstalls(modules: readonly Module[]): { installs: Install[];
   const eksClusters = [...select(everything, 'aws_eks_cluster'), ...select(everything, 'data.aws_eks_cluster')];
   const settings = select(everything, 'harness_cluster_orchestrator_config');
   const releases = select(everything, 'helm_release')
-    .filter((release) => textOf(release, 'chart')?.includes(CHART))
+    .filter((release) => textOf(release, 'chart')?.includes(ORCHESTRATOR_CHART.name))
     .map((release) => ({ release, words: new Set(JSON.stringify(release.values).match(/[\w-]+/g)) }));
 
   const installs: Install[] = [];
@@ -51,6 +54,7 @@ export function findInstalls(modules: readonly Module[]): { installs: Install[];
       nodeRole,
       association,
       release,
+      isAdoptable: (textOf(release, 'name') ?? CHART_RELEASE) === CHART_RELEASE,
       cluster: findCluster(resources, orchestrator, eksClusters),
       usesPodIdentity: association !== undefined || (trust?.includes('pods.eks.amazonaws.com') ?? false),
       kept: [

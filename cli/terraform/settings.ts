@@ -14,6 +14,8 @@ export const UNKNOWN_NAME = 'FULL.CLUSTER.NAME';
 const BUILT_IN_POLICY =
   /:iam::aws:policy\/Amazon(EC2ContainerRegistryReadOnly|EKS_CNI_Policy|EKSClusterPolicy|EKSWorkerNodePolicy|SSMManagedInstanceCore)$/;
 
+const EXACT_VERSION = new RegExp(`^(${OPTIONS.chart_version.pattern})$`);
+
 export interface Settings {
   /** The keys to write to the config file, which are those that differ from their defaults. */
   readonly written: Readonly<Record<string, unknown>>;
@@ -48,6 +50,9 @@ export function settingsOf(install: Install, apiKeySecret: string): Settings {
     create_pod_identity_associations: !usesPodIdentity,
     cluster_orchestrator_namespace: textOf(association, 'namespace') ?? textOf(install.release, 'namespace'),
     cluster_orchestrator_service_account: textOf(association, 'service_account'),
+    adopt_release: install.isAdoptable,
+    // The adoption then changes the token and the role, but not the chart. A range of versions says nothing exact.
+    chart_version: install.isAdoptable ? textOf(install.release, 'version')?.match(EXACT_VERSION)?.[0] : undefined,
   };
   const { values, problems } = readOptions(given);
   if (problems.length > 0) {

@@ -11,6 +11,7 @@ export function stepLines(migrations: readonly Migration[]): string[] {
       const lines = commands(migration);
       return indent(isFleet && lines.length > 0 ? [`# ${migration.label}`, ...lines] : lines);
     });
+  const ownEntry = isFleet ? "that cluster's entry" : 'this file';
   const withPodIdentity = migrations.filter(({ usesPodIdentity }) => usesPodIdentity);
   const onePerEnvironment = [
     ...new Map(migrations.map((one) => [`${one.cluster.account} ${one.cluster.region}`, one])).values(),
@@ -29,31 +30,37 @@ export function stepLines(migrations: readonly Migration[]): string[] {
     'The old ones keep working. If the deploy fails, nothing that was there is removed.',
     ...each((migration) => [deploy(migration), run.status(migration)]),
   ];
-  const nodeClasses = [
-    'Point every EC2NodeClass that names the old instance profile or node role at the new one: see the stack',
-    'outputs EksClusterDefaultInstanceProfile and EksClusterNodeRoleArn (a class takes the name, not the ARN).',
-    'Do it now: the old controller role may pass any node role, the new one only the new node role.',
-    'If an edit is refused, copy the class under a new name and point its NodePools at the copy.',
-    ...each((migration) => [run.selectCluster(migration), 'kubectl edit ec2nodeclasses']),
-  ];
-  const helm = [
-    'Run Helm with the new values, and restart the pods so that they read them. Add --version with the',
-    'installed chart version, and --reuse-values to keep values of your own.',
-    'Then check that the pods are ready, and that no EC2NodeClass names the old profile or role.',
-    ...each((migration) => [run.selectCluster(migration), run.helmUpgrade(migration), run.restart(migration)]),
+  const byHand = migrations.filter(({ isAdoptable }) => !isAdoptable);
+  const handOver = [
+    'Hand over the chart. First point every EC2NodeClass that names the old instance profile or node role at the new',
+    'one: see the stack outputs EksClusterDefaultInstanceProfile and EksClusterNodeRoleArn (a class takes the name,',
+    'not the ARN). If an edit is refused, copy the class under a new name and point its NodePools at the copy.',
+    ...(byHand.length < migrations.length
+      ? [
+          `Then add "install_chart: true" to ${ownEntry}, and deploy. The stack takes over the release, and restarts its`,
+          'pods with the new token and role. It first checks the node classes, and names any value to put in chart_values.',
+        ]
+      : []),
+    ...(byHand.length > 0
+      ? ['Where a Helm command follows, add --version with the installed version, and --reuse-values to keep your own.']
+      : []),
+    ...each((migration) => [
+      run.selectCluster(migration),
+      'kubectl edit ec2nodeclasses',
+      ...(migration.isAdoptable ? [deploy(migration)] : [run.helmUpgrade(migration), run.restart(migration)]),
+    ]),
   ];
   const swap = [
     'Swap the Pod Identity association, as a service account can have only one. First remove the line',
-    `"create_pod_identity_associations: false" from ${isFleet ? "that cluster's entry" : 'this file'}. Before the deploy, also delete any association`,
+    `"create_pod_identity_associations: false" from ${ownEntry}. Before the deploy, also delete any association`,
     "that the list still shows for one of the chart's service accounts.",
-    'This leaves a gap: from the delete until the pods restart, the controller gets no new AWS credentials. Expect',
+    'This leaves a gap: from the delete until the new pods are ready, the controller gets no new AWS credentials. Expect',
     'no node to be launched or terminated, even for a Spot interruption. Running nodes and pods carry on.',
     ...each(
       (migration) => [
-        run.selectCluster(migration),
         ...run.deleteAssociation(migration),
         deploy(migration),
-        run.restart(migration),
+        ...(migration.isAdoptable ? [] : [run.selectCluster(migration), run.restart(migration)]),
       ],
       withPodIdentity,
     ),
@@ -84,12 +91,12 @@ export function stepLines(migrations: readonly Migration[]): string[] {
   ];
   const own = [
     `Take ownership. Add "own_adopted: true" to ${isFleet ? 'the defaults above' : 'this file'}, and deploy.`,
-    'From then on, destroying the stack also removes the orchestrator and the tags.',
+    'From then on, destroying the stack also removes the orchestrator, the tags and an adopted release.',
     ...each((migration) => [deploy(migration), run.status(migration)]),
   ];
 
   const swaps = withPodIdentity.length > 0 ? [swap] : [];
-  const steps = [prepare, adopt, nodeClasses, helm, ...swaps, replace, check, forget, destroy, own];
+  const steps = [prepare, adopt, handOver, ...swaps, replace, check, forget, destroy, own];
   return [
     `Steps. Save this file as ${run.CONFIG_FILE}, and use credentials for ${isFleet ? 'each' : 'the'} cluster's AWS account.`,
     ...steps.flatMap(([first, ...rest], index) => ['', `${index + 1}. ${first}`, ...indent(rest)]),

@@ -1,6 +1,5 @@
 import { isMap } from '../../core/schema/read-fields';
 import { moduleName } from './addresses';
-import { CHART } from './installs';
 import type { Migration } from './migrations';
 import { UNKNOWN_NAME } from './settings';
 import { select, textOf } from './state';
@@ -8,7 +7,6 @@ import { select, textOf } from './state';
 /** Warnings for one cluster, about what the state does not show and what the config file cannot express. */
 export function warningsFor(migration: Migration, all: readonly Migration[]): string[] {
   const { cluster, options, nodeRole } = migration;
-  const releaseName = textOf(migration.release, 'name') ?? CHART;
   const checks: [boolean, string][] = [
     [
       cluster.name === undefined,
@@ -23,15 +21,17 @@ export function warningsFor(migration: Migration, all: readonly Migration[]): st
     [
       select(migration.resources, 'aws_eks_access_entry').length === 0,
       "the module made no EKS access entry; the stack makes one. If the cluster's authentication mode is CONFIG_MAP, " +
-        'set "create_access_entry: false", and add the new node role to aws-auth right after the first deploy.',
+        'the first deploy stops and prints the command that changes it. To keep that mode, set "create_access_entry: false", ' +
+        'add the new node role to aws-auth right after that deploy, and run the output HelmInstallCommand in place of install_chart.',
     ],
     [
       [nodeRole.values.inline_policy].flat().some((policy) => isMap(policy) && Boolean(policy.name)),
       'the old node role has inline policies. Make them managed policies and list those in node_role_policies.',
     ],
     [
-      releaseName !== CHART,
-      `the Helm release is named ${releaseName}. Put that name after --install, or Helm adds a second release.`,
+      !migration.isAdoptable,
+      `the Helm release is named ${textOf(migration.release, 'name')}, so the stack cannot adopt it. ` +
+        'In the Helm command below, put that name after --install, or Helm adds a second release.',
     ],
     [
       all.some((other) => other !== migration && other.options.adopt_orchestrator_id === options.adopt_orchestrator_id),

@@ -243,9 +243,8 @@ export const OPTIONS = {
 export type Options = ValuesOf<typeof OPTIONS>;
 export type OptionKey = keyof Options;
 
-/** The options of a stack that does not create its connectors, and so must name one. */
-const WITH_CONNECTOR = {
-  ...OPTIONS,
+/** The connector option of a stack that does not create its connectors, and so must name one. */
+export const NAMED_CONNECTOR = {
   ccm_k8s_connector_id: {
     ...OPTIONS.ccm_k8s_connector_id,
     required: true,
@@ -260,7 +259,7 @@ const WITH_CONNECTOR = {
 export function readOptions(given: unknown, reader: ReaderOptions = {}): ReadResult<Options> {
   const { create_connectors: creates } = isMap(given) ? given : {};
   const hasConnector = readBoolean(creates) === true || reader.isDeferred?.(creates);
-  const { values, problems } = readFields(hasConnector ? OPTIONS : WITH_CONNECTOR, given, reader);
+  const { values, problems } = readFields(hasConnector ? OPTIONS : { ...OPTIONS, ...NAMED_CONNECTOR }, given, reader);
   return { values, problems: problems.length > 0 ? problems : conflicts(values, reader) };
 }
 

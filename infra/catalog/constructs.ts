@@ -3,8 +3,9 @@ import { Construct } from 'constructs';
 import { refuseIfAny } from '../../core/errors';
 import { type Path, type Problem, formatProblem, mapPaths } from '../../core/schema/problems';
 import { propName, withConfigKeys } from '../key-names';
+import { addLaunchRole } from './launch-role';
 import type { ClusterOrchestratorLaunchRoleProps, ClusterOrchestratorProductProps } from './props';
-import { addLaunchRole, publish } from './publish';
+import { publish } from './publish';
 import { type CatalogSettings, readCatalog } from './settings';
 
 /** Throws if there are problems. Each line names the construct, and the prop in place of the config key. */
@@ -66,8 +67,9 @@ export class ClusterOrchestratorLaunchRole extends Construct {
     const settings = read(this, {
       owner: 'unused',
       launchRoleName: props.launchRoleName,
+      clusterTag: props.clusterTag,
       fixedSettings: props.fixedSettings,
     });
-    this.role = addLaunchRole(this, settings.launch_role_name, settings.fixed);
+    this.role = addLaunchRole(this, settings);
   }
 }

@@ -3,22 +3,15 @@ import { recordParameterName, tokenSecretName } from '../../core/contract/names'
 import { RESOURCES } from '../../core/contract/resources';
 import { NODE_POLICY_NAMES } from '../../core/schema/derived';
 import type { Options } from '../../core/schema/options';
-import { type Statement, allow, arn, iamArn, iamNamePattern } from '../resources/iam';
-
-/** Service Catalog gives the stacks that it launches names that start with "SC-". */
-const STACK_NAMES = 'SC-*';
-/**
- * CloudFormation generates a resource's name from the stack's name and the logical ID. Matching our logical IDs keeps
- * other products' resources out of the launch role's reach.
- */
-const GENERATED_NAMES = `${STACK_NAMES}-Orchestrator*`;
+import { type Statement, allow, arn, iamArn } from '../resources/iam';
+import { GENERATED_NAMES, STACK_NAMES, accessEntries, iamNames } from './launched-names';
 
 /**
  * The permissions that CloudFormation needs for each resource type. A test checks that these types are exactly those in
  * the template.
  */
 export function statementsByType(fixed: Partial<Options>): Record<string, Statement[]> {
-  const name = fixed.iam_name_prefix ? iamNamePattern(fixed.iam_name_prefix) : GENERATED_NAMES;
+  const name = iamNames(fixed);
   const names = `${fixed.iam_path ?? '/'}${name}`;
   const [roles, policies, profiles] = ['role', 'policy', 'instance-profile'].map((type) => [iamArn(type + names)]) as [
     string[],
@@ -219,7 +212,7 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
           'eks:ListAssociatedAccessPolicies',
           ...eksTagActions,
         ],
-        [arn('eks', `access-entry/*/role/*/${name}/*`)],
+        accessEntries(fixed),
       ),
     ],
     'AWS::EKS::PodIdentityAssociation': [

@@ -1,13 +1,16 @@
 import type { aws_iam as iam } from 'aws-cdk-lib';
+import type { AmiType } from '../props/ami-type';
+import type { InstallOptions } from '../props/installer';
 
 /**
  * Settings that stop being parameters. They are written into the product's template, so a fixed value cannot be a CDK
  * token. Leave a value empty to lock the setting at its default.
  *
  * Fixing the key's secret also fixes the endpoint and the proxy, so that whoever launches the product cannot send
- * the key elsewhere.
+ * the key elsewhere. The install switches are never parameters. Turning one on fixes every setting through which a
+ * launch could read the token or run code on a cluster.
  */
-export interface FixedSettings {
+export interface FixedSettings extends InstallOptions {
   /** The name or ARN of the secret that holds the deploying key. */
   readonly harnessApiKeySecret?: string;
   /** The customer KMS key of that secret. */
@@ -16,6 +19,22 @@ export interface FixedSettings {
   readonly harnessEndpoint?: string;
   /** The proxy for the Lambda function's calls. Leave it empty to allow no proxy. */
   readonly httpsProxy?: string;
+  /** Domains that the function reaches without the proxy. */
+  readonly noProxy?: string[];
+  /** The cluster's API endpoint. Leave it empty to have it discovered. */
+  readonly clusterEndpoint?: string;
+  /** The cluster's IAM OIDC provider. Leave it empty to have it discovered. */
+  readonly clusterOidcArn?: string;
+  /** The chart's namespace. */
+  readonly clusterOrchestratorNamespace?: string;
+  /** A service account to trust beside the chart's own. */
+  readonly clusterOrchestratorServiceAccount?: string;
+  /** Whether to tag each cluster's own subnets and its cluster security group. */
+  readonly tagClusterNetwork?: boolean;
+  /** The type of AMI to look up, tag and pin. */
+  readonly amiType?: AmiType;
+  /** AMIs to tag for the controller. Leave it empty to allow none but the one of `amiType`. */
+  readonly clusterAmis?: string[];
   /** The Harness role of each cluster's token. */
   readonly harnessRole?: string;
   /** The Harness resource group that the role applies to. */
@@ -37,6 +56,11 @@ export interface ClusterOrchestratorLaunchRoleProps {
    * @default 'HarnessClusterOrchestratorLaunch'
    */
   readonly launchRoleName?: string;
+  /**
+   * With an install switch on, the product can be launched only for EKS clusters that have this tag, as `key=value`.
+   * @default 'harness-orchestrator=install'
+   */
+  readonly clusterTag?: string;
   /**
    * Settings that whoever launches the product cannot choose.
    * @default - none

@@ -1,4 +1,4 @@
-import { type CfnRole, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import type { Role } from 'aws-cdk-lib/aws-iam';
 import {
   CfnPortfolioPrincipalAssociation,
   CloudFormationProduct,
@@ -18,27 +18,10 @@ import type { Options } from '../../core/schema/options';
 import type { Problem } from '../../core/schema/problems';
 import { isMap } from '../../core/schema/read-fields';
 import { packageVersion } from '../package-files';
-import { acknowledge, policyDocument } from '../resources/iam';
 import type { PreflightResource } from '../resources/preflight';
 import { fillTemplate } from '../template/template';
-import { launchStatements } from './launch-policy';
+import { addLaunchRole } from './launch-role';
 import type { CatalogSettings } from './settings';
-
-export function addLaunchRole(scope: Construct, roleName: string, fixed: Partial<Options>): Role {
-  const role = new Role(scope, 'LaunchRole', {
-    roleName,
-    description: 'Launches Harness Cluster Orchestrator from Service Catalog',
-    assumedBy: new ServicePrincipal('servicecatalog.amazonaws.com'),
-  });
-  const resource = role.node.defaultChild as CfnRole;
-  resource.policies = [{ policyName: 'Launch', policyDocument: policyDocument(launchStatements(fixed)) }];
-  acknowledge(
-    resource,
-    'IAM5',
-    'Names and clusters are chosen at launch, so resources are limited by prefix. The rest take no resource, or are limited by a condition.',
-  );
-  return role;
-}
 
 export interface Published {
   readonly portfolio: Portfolio;
@@ -86,7 +69,7 @@ export function publish(scope: Construct, settings: CatalogSettings): Published 
     displayName: settings.portfolio_name,
     providerName: settings.owner,
   });
-  const launchRole = addLaunchRole(scope, settings.launch_role_name, settings.fixed);
+  const launchRole = addLaunchRole(scope, settings);
   portfolio.addProduct(product);
   // The constraint refers to the role by name, so that each account that the portfolio is shared with uses its own
   // role. `setLocalLaunchRoleName` is avoided because it creates a second, empty role with that name.

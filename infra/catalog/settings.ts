@@ -10,6 +10,7 @@ import {
   text,
   withDefault,
 } from '../../core/schema/fields';
+import { INSTALLER_OPTIONS, INSTALL_SWITCHES, usesCluster } from '../../core/schema/installer-options';
 import { ARN, OPTIONS, type Options, readOptions } from '../../core/schema/options';
 import { type ReadResult, prefixed } from '../../core/schema/problems';
 import { type ReaderOptions, isMap, readFields } from '../../core/schema/read-fields';
@@ -18,8 +19,32 @@ const DISPLAY_NAME = ['[^\\u0000-\\u001f]{1,50}', 'up to 50 characters'] as cons
 
 const PLACEHOLDER_OPTIONS = { cluster_name: 'any', ccm_k8s_connector_id: 'any', harness_api_key_secret: 'any' };
 
+/**
+ * With an install switch on, these are always fixed. Through each of them, whoever launches the product could read the
+ * token, or run code of their own on a cluster.
+ */
+const FIXED_WHEN_INSTALLING = [
+  'cluster_orchestrator_namespace',
+  'cluster_orchestrator_service_account',
+  'cluster_endpoint',
+  'cluster_oidc_arn',
+  'cluster_amis',
+  'no_proxy',
+  'adopt_release',
+  'chart_repository',
+  'chart_values',
+  'delegate_chart_repository',
+  'delegate_values',
+  'helm_url',
+  'helm_sha256',
+] as const;
+
 export const FIXABLE = {
+  ...INSTALLER_OPTIONS,
   ...pick(OPTIONS, [
+    ...FIXED_WHEN_INSTALLING,
+    'ami_type',
+    'tag_cluster_network',
     'harness_api_key_kms_key_arn',
     'harness_endpoint',
     'https_proxy',
@@ -46,6 +71,14 @@ export const CATALOG_FIELDS = {
   launch_role_name: withDefault(
     'HarnessClusterOrchestratorLaunch',
     text("The launch role's name in every account.", '[\\w+=.@-]{1,64}', 'an IAM role name'),
+  ),
+  cluster_tag: withDefault(
+    'harness-orchestrator=install',
+    text(
+      'With an install switch on, the product can be launched only for EKS clusters that have this tag.',
+      '[\\w.:/+@-]{1,128}=[\\w.:/+@-]{1,256}',
+      'a tag written as key=value',
+    ),
   ),
   launch_role_only: withDefault(
     false,
@@ -84,6 +117,15 @@ function readFixed(given: object): ReadResult<Partial<Options>> {
       problems.push({ path: ['harness_api_key_secret'], message: 'this is blank. Name a secret, or remove the key.' });
     keys.add('harness_endpoint').add('https_proxy');
   }
+  const installs = usesCluster(values);
+  if (installs && !keys.has('harness_api_key_secret')) {
+    const message =
+      "fix this too. With an install switch on, a launch that chose its own key could connect a cluster to anyone's Harness account.";
+    problems.push({ path: ['harness_api_key_secret'], message });
+  }
+  // The switches are never parameters. While all are off, the other install options would only lengthen the form.
+  for (const key of installs ? [...INSTALL_SWITCHES, ...FIXED_WHEN_INSTALLING] : Object.keys(INSTALLER_OPTIONS))
+    keys.add(key);
   // Check the rules between options now. Otherwise the preflight would refuse every launch of the product.
   if (problems.length === 0)
     problems.push(...readOptions({ ...PLACEHOLDER_OPTIONS, node_role_policies: values.node_role_policies }).problems);

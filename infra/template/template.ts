@@ -3,7 +3,7 @@ import { Construct } from 'constructs';
 import { omit } from 'es-toolkit';
 import { type Fields, flag, list, withDefault } from '../../core/schema/fields';
 import { MAX_POOLS, POOL_NAME } from '../../core/schema/node-pools';
-import { OPTION_GROUPS, type OptionKey, type Options } from '../../core/schema/options';
+import { NAMED_CONNECTOR, OPTION_GROUPS, type OptionKey, type Options } from '../../core/schema/options';
 import { SAVINGS, type Savings } from '../../core/schema/savings';
 import { type Resources, createResources } from '../resources/create-resources';
 import { type OutputValues, addOutputs } from '../resources/outputs';
@@ -11,7 +11,7 @@ import { Parameters } from './parameters';
 
 export const TEMPLATE_FIELDS = {
   node_pools: list(
-    'Node pools with default settings, for the manifests command.',
+    'Node pools with default settings. InstallChart applies them, and the manifests command prints them.',
     POOL_NAME,
     'lower-case pool names',
     MAX_POOLS,
@@ -43,7 +43,9 @@ export function fillTemplate(stack: Stack, fixed: Partial<Options> = {}): Resour
     'What Harness Cluster Orchestrator needs on one EKS cluster. Not a Harness product.';
   const parameters = new Parameters(stack);
   const parameterValues = {};
-  for (const [title, fields] of Object.entries<Fields>(OPTION_GROUPS)) {
+  const needsConnector = fixed.create_connectors === false;
+  const groups = { ...OPTION_GROUPS, Required: { ...OPTION_GROUPS.Required, ...(needsConnector && NAMED_CONNECTOR) } };
+  for (const [title, fields] of Object.entries<Fields>(groups)) {
     Object.assign(parameterValues, parameters.addGroup(title, omit(fields, Object.keys(fixed))));
   }
   const savings = parameters.addGroup('Savings settings (blank leaves one as it is in Harness)', SAVINGS);

@@ -1,14 +1,15 @@
 import { App, Stack, Tags } from 'aws-cdk-lib';
 import { Group, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ClusterOrchestratorLaunchRole, ClusterOrchestratorProduct, type FixedSettings } from '../../infra';
+import { INSTALLER_OPTIONS } from '../../core/schema/installer-options';
+import { ClusterOrchestratorProduct, type FixedSettings } from '../../infra';
 import { statementsByType } from '../../infra/catalog/launch-policy';
+import { parameterName } from '../../infra/key-names';
 import { version } from '../../package.json';
 import { isAllowed } from '../stand-ins/authorizer';
 import { HOME, arnIn } from '../stand-ins/aws/aws';
-import { Bound } from '../stand-ins/stack/template';
+import { LAUNCHED_STACK, launchPolicies, useCatalog } from '../support/catalog';
 import { expectWorking, inventory } from '../support/invariants';
 import { CLI, node } from '../support/run';
 import { IDS, useScenario } from '../support/scenario';
@@ -16,21 +17,10 @@ import { STANDALONE, resourcesOf, synthApp, synthConfig } from '../support/templ
 
 const s = useScenario();
 const { world, aws } = s;
-const STACK_NAME = `SC-${HOME.account}-pp-abcdefghijklm`;
 const BOUNDARY = arnIn(HOME, 'iam', 'policy/boundary');
 const POLICY = 'arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy';
 
-let folder: string;
-beforeEach(() => void (folder = mkdtempSync(join(tmpdir(), 'snapshots-'))));
-afterEach(() => rmSync(folder, { recursive: true }));
-
-async function publish(props: (stack: Stack) => object = () => ({})) {
-  const [template] = await synthApp((app) => {
-    const stack = new Stack(app, 'Admin');
-    new ClusterOrchestratorProduct(stack, 'Catalog', { owner: 'Platform', snapshotDirectory: folder, ...props(stack) });
-  });
-  return template;
-}
+const { folder, publish, snapshot } = useCatalog();
 
 const only = (template, type) => {
   const [resource, ...others] = resourcesOf(template, `AWS::ServiceCatalog::${type}`);
@@ -38,20 +28,6 @@ const only = (template, type) => {
   return resource;
 };
 const versionsOf = (template) => only(template, 'CloudFormationProduct').Properties.ProvisioningArtifactParameters;
-const snapshot = (name = version) => {
-  const file = readdirSync(folder).find((one) => one.endsWith(`.${name}.product.template.json`))!;
-  return JSON.parse(readFileSync(join(folder, file), 'utf8'));
-};
-
-/** Returns the launch role's policy with its intrinsic functions resolved, as IAM would store it. */
-async function launchPolicy(fixed: FixedSettings, { account, region } = HOME, partition = 'aws') {
-  const [template] = await synthApp(
-    (app) => new ClusterOrchestratorLaunchRole(new Stack(app, 'S'), 'Launch', { fixedSettings: fixed }),
-  );
-  const pseudo = { 'AWS::AccountId': account, 'AWS::Region': region, 'AWS::Partition': partition };
-  const [{ PolicyDocument }] = resourcesOf(template, 'AWS::IAM::Role')[0].Properties.Policies;
-  return new Bound(template, {}, pseudo, {}).resolve(PolicyDocument, () => undefined);
-}
 
 test('the portfolio has the product, its principals, its shares and a launch constraint by role name', async () => {
   const template = await publish((stack) => ({
@@ -99,7 +75,15 @@ test('a fixed key stops being a parameter, and so do the endpoint and the proxy'
   const { Parameters, Metadata } = snapshot();
   const gone = Object.keys(STANDALONE.Parameters).filter((name) => !Parameters[name]);
   const limitedByRole = ['ExistingNodeRoleArn', 'IamNamePrefix', 'IamPath'];
-  expect(gone.sort()).toEqual(['HarnessApiKeySecret', 'HarnessEndpoint', 'HttpsProxy', ...limitedByRole].sort());
+  expect(gone.sort()).toEqual(
+    [
+      'HarnessApiKeySecret',
+      'HarnessEndpoint',
+      'HttpsProxy',
+      ...limitedByRole,
+      ...Object.keys(INSTALLER_OPTIONS).map(parameterName),
+    ].sort(),
+  );
   const grouped = Metadata['AWS::CloudFormation::Interface'].ParameterGroups.flatMap((group) => group.Parameters);
   expect(grouped.sort()).toEqual(Object.keys(Parameters).sort());
   expect(resourcesOf(snapshot(), 'AWS::Lambda::Function')[0].Properties.Environment.Variables).toMatchObject({
@@ -123,15 +107,15 @@ test.each<[string, FixedSettings]>([
   };
   await publish(() => ({ fixedSettings: fixed }));
   const before = await inventory(world);
-  const stack = world.stack(STACK_NAME);
+  const stack = world.stack(LAUNCHED_STACK);
   await expect(stack.deploy(snapshot(), s.parameters())).rejects.toThrow(/do not exist in the template/);
   const open = s.parameters({ harness_api_key_secret: undefined, harness_endpoint: undefined });
   expect(await stack.deploy(snapshot(), open)).toEqual({ ok: true });
   await expectWorking(world, stack, IDS);
   expect(s.harness.objects.roleAssignments).toMatchObject([{ roleIdentifier: '_ccm_admin' }]);
 
-  const policy = await launchPolicy(fixed);
-  const can = (action, resource, context = {}) => isAllowed([policy], { action, resource, context });
+  const policies = await launchPolicies(fixed);
+  const can = (action, resource, context = {}) => isAllowed(policies, { action, resource, context });
   const bounded = { 'iam:PermissionsBoundary': BOUNDARY };
   const arnsOf = (type) => stack.ofType(`AWS::${type}`).map(({ attributes, ref }) => attributes.Arn ?? ref);
   const roles = arnsOf('IAM::Role').map((arn) => aws.iamOf().roles[arn.split('/').at(-1)]);
@@ -170,7 +154,7 @@ test.each<[string, FixedSettings]>([
   const others = [
     'Admin',
     'HarnessClusterOrchestratorLaunch',
-    `${STACK_NAME}-OtherProductRole-ABC`,
+    `${LAUNCHED_STACK}-OtherProductRole-ABC`,
     'platform/team-ops-admin',
   ];
   const refused: typeof needed = [
@@ -196,7 +180,7 @@ test('a new revision keeps each earlier version launchable, at the URL that it h
   const [first] = versionsOf(await publish());
   const versions = versionsOf(await publish(() => ({ revision: 'r2', fixedSettings: { harnessRole: '_ccm_admin' } })));
   expect(versions).toEqual([first, expect.objectContaining({ Name: `${version}-r2` })]);
-  expect(await world.stack(STACK_NAME).deploy(snapshot(), s.parameters({ harness_role: '_other' }))).toEqual({
+  expect(await world.stack(LAUNCHED_STACK).deploy(snapshot(), s.parameters({ harness_role: '_other' }))).toEqual({
     ok: true,
   });
 });
@@ -222,7 +206,7 @@ describe('a changed fixed value needs a new revision', () => {
         const fixedSettings = { harnessApiKeySecret: 'harness/api-key', nodeRolePolicies: [POLICY], iamPath: '/a/' };
         new ClusterOrchestratorProduct(stack, 'Catalog', {
           owner: 'Platform',
-          snapshotDirectory: folder,
+          snapshotDirectory: folder(),
           fixedSettings,
         });
         Tags.of(app).add('team', 'platform');
@@ -231,11 +215,11 @@ describe('a changed fixed value needs a new revision', () => {
   });
 
   test('in the config file, as one line', async () => {
-    const config = join(folder, 'config.json');
+    const config = join(folder(), 'config.json');
     const synth = (fixed) => {
       writeFileSync(config, JSON.stringify({ service_catalog: { owner: 'Platform', fixed } }));
       const cdk = {
-        CDK_OUTDIR: join(folder, 'out'),
+        CDK_OUTDIR: join(folder(), 'out'),
         CDK_CONTEXT_JSON: JSON.stringify({ config }),
         CDK_VALIDATION: 'false',
       };
@@ -288,7 +272,9 @@ test("the launch policy fits IAM's limit for a role, with the longest of everyth
     iamPath: `/${`${'d'.repeat(40)}/`.repeat(4)}`,
     permissionsBoundary: arnIn(HOME, 'iam', `policy/${'b'.repeat(256)}`),
     nodeRolePolicies: longPolicies(15),
+    harnessApiKeySecret: 'harness/api-key',
+    installChart: true,
   };
-  const policy = await launchPolicy(longest, { ...HOME, region: 'ap-southeast-10' }, 'aws-us-gov');
+  const [policy] = await launchPolicies(longest, { region: 'ap-southeast-10', partition: 'aws-us-gov' });
   expect(JSON.stringify(policy).length).toBeLessThanOrEqual(10_240);
 });

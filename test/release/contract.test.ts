@@ -1,5 +1,6 @@
 import * as deployment from '../../core/contract/deployment';
 import * as digests from '../../core/contract/input-digests';
+import * as installer from '../../core/contract/installer';
 import * as names from '../../core/contract/names';
 import * as ownership from '../../core/contract/ownership';
 import * as ids from '../../core/contract/physical-ids';
@@ -13,6 +14,7 @@ import { SAVINGS, readSavings } from '../../core/schema/savings';
 // Each expected value here was produced by the release that introduced it. Never change one to make a test pass.
 
 const DEPLOYMENT = { clusterName: 'Dev-1', stackId: 'stack-id', tokenSecretArn: 'secret-arn' };
+const IN_ACCOUNT = { ...DEPLOYMENT, stackId: 'arn:aws:cloudformation:us-west-2:123456789012:stack/s/1' };
 const LONG = `${'a'.repeat(40)}-blue`;
 const REQUIRED = { cluster_name: 'dev', ccm_k8s_connector_id: 'dev-ccm', harness_api_key_secret: 'harness/api-key' };
 const MORE = {
@@ -143,6 +145,38 @@ const FROZEN: Record<string, [unknown, unknown]> = {
   ],
   encodePreflightState: [preflight.encodePreflightState(STATE), STATE_ID],
   decodePreflightState: [preflight.decodePreflightState(STATE_ID), STATE],
+
+  CHART_RELEASE: [installer.CHART_RELEASE, 'harness-ccm-cluster-orchestrator'],
+  DELEGATE_NAMESPACE: [installer.DELEGATE_NAMESPACE, 'harness-delegate-ng'],
+  DEFAULT_POOL: [installer.DEFAULT_POOL, 'default'],
+  FIELD_MANAGER: [installer.FIELD_MANAGER, 'harness-orchestrator'],
+  LABELS: [
+    Object.values(installer.LABELS),
+    ['owner', 'create', 'adopted', 'source', 'identity', 'started', 'retired'].map(
+      (name) => `harness-orchestrator/${name}`,
+    ),
+  ],
+  RESTART_ANNOTATION: [installer.RESTART_ANNOTATION, 'harness-orchestrator/credentials'],
+  CREATE_TAG: [installer.CREATE_TAG, 'cloudformation_create'],
+  createId: [installer.createId('request-1'), '6aa4ffd724fd'],
+  installerPhysicalId: [installer.installerPhysicalId('id', 'more'), 'install1|id|more'],
+  createIdOf: [
+    ['install1|id|more', 'failed-request-1', 'stack-Id-1A2B'].map(installer.createIdOf),
+    ['id', '6aa4ffd724fd', undefined],
+  ],
+  labelDigest: [installer.labelDigest('a', 'b'), '0473ef2dc0d324ab'],
+  propertiesDigest: [installer.propertiesDigest({ b: 1, a: { d: 2, c: [3] } }), '13f1155ab0a3f99b'],
+  leaseName: [installer.leaseName('release'), 'harness-orchestrator-release'],
+  delegateName: [installer.delegateName(IN_ACCOUNT), 'co-dev-1-f017d08f-ng'],
+  costConnectorId: [
+    [undefined, '1 dev-ccm'].map((given) => installer.costConnectorId(IN_ACCOUNT, given)),
+    ['co_Dev_1_f017d08f', '_1_dev_ccm'],
+  ],
+  kubernetesConnectorId: [installer.kubernetesConnectorId('dev_ccm'), 'dev_ccm_k8s'],
+  delegateTokenPrefix: [
+    [undefined, 'id'].map((createId) => installer.delegateTokenPrefix({ owner: 'owner', createId })),
+    ['co_owner_', 'co_owner_id_'],
+  ],
 };
 
 test.each(Object.keys(FROZEN))('%s keeps its released value', (name) => {
@@ -150,7 +184,7 @@ test.each(Object.keys(FROZEN))('%s keeps its released value', (name) => {
 });
 
 test('nothing frozen lacks a literal value above', () => {
-  const exported = [deployment, digests, names, ownership, ids, preflight].flatMap(Object.keys);
+  const exported = [deployment, digests, names, ownership, ids, preflight, installer].flatMap(Object.keys);
   expect(exported.filter((name) => !(name in FROZEN))).toEqual([]);
 });
 
@@ -164,6 +198,13 @@ test('each custom resource keeps its type', () => {
     'Custom::HarnessCredential',
     'Custom::HarnessOrchestrator',
     'Custom::HarnessTeardownGuard',
+    'Custom::HarnessClusterCheck',
+    'Custom::HarnessClusterPreparation',
+    'Custom::HarnessDelegate',
+    'Custom::HarnessConnectors',
+    'Custom::HarnessChart',
+    'Custom::HarnessNodePools',
+    'Custom::HarnessNodePoolCleanup',
   ]);
 });
 

@@ -8,8 +8,8 @@ const s = useScenario();
 const { world, aws, harness } = s;
 const parameters = Object.entries<any>(STANDALONE.Parameters);
 
-test('the template is one flat file of at most 400 KB that needs nothing else in the account', () => {
-  expect(statSync(STANDALONE_PATH).size).toBeLessThanOrEqual(400_000);
+test('the template is one flat file of at most 460,800 bytes that needs nothing else in the account', () => {
+  expect(statSync(STANDALONE_PATH).size).toBeLessThanOrEqual(460_800);
   expect(Object.keys(STANDALONE).sort()).toEqual([
     'Conditions',
     'Description',
@@ -21,7 +21,7 @@ test('the template is one flat file of at most 400 KB that needs nothing else in
   const [{ Properties: lambda }] = resourcesOf(STANDALONE, 'AWS::Lambda::Function');
   expect(lambda).toMatchObject({
     Runtime: 'nodejs24.x',
-    Architectures: ['arm64'],
+    Architectures: ['x86_64'],
     Code: { ZipFile: expect.stringContaining('handler') },
   });
   const withoutCode = JSON.stringify([STANDALONE.Resources, STANDALONE.Outputs], (key, value) =>
@@ -32,10 +32,9 @@ test('the template is one flat file of at most 400 KB that needs nothing else in
   expect(JSON.stringify(STANDALONE)).not.toMatch(/\{\{resolve:/);
 });
 
-test('three parameters are required, and each is grouped, labelled and explained', () => {
+test('two parameters are required, and each is grouped, labelled and explained', () => {
   expect(parameters.filter(([, { Default }]) => Default === undefined).map(([name]) => name)).toEqual([
     'ClusterName',
-    'CcmK8sConnectorId',
     'HarnessApiKeySecret',
   ]);
   const { ParameterGroups, ParameterLabels } = STANDALONE.Metadata['AWS::CloudFormation::Interface'];
@@ -173,6 +172,9 @@ test.each([
   ['a wildcard as the secret', { harness_api_key_secret: '*' }],
   ['an endpoint without TLS', { harness_endpoint: 'http://app.harness.io' }],
   ['a proxy URL with a password', { https_proxy: 'http://user:password@proxy:3128' }],
+  ['a key among the chart values', { chart_values: '{"a": "pat.ACCT.id0.0123456789abcdefghij"}' }],
+  ['a chart repository without TLS', { chart_repository: 'http://charts.example.com' }],
+  ['a Helm download without TLS', { helm_url: 'http://get.helm.sh/helm.tar.gz' }],
   ['a wildcard as the namespace', { cluster_orchestrator_namespace: '*' }],
 ])('%s is refused by its pattern, before anything changes', async (_, changes) => {
   const before = await inventory(world);

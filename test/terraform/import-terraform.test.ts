@@ -51,6 +51,7 @@ const DEV = {
   cluster_subnet_ids: ['subnet-12345678', 'subnet-23456789'],
   cluster_security_group_ids: ['sg-12345678'],
   cluster_amis: ['ami-12345678'],
+  adopt_release: true,
 };
 const LONG_NAME = `payments-${'x'.repeat(50)}-blue`;
 
@@ -176,7 +177,7 @@ describe('one cluster', () => {
     });
     expect(linesOf(output, 'WARNING')).toEqual([
       expect.stringContaining('inline policies'),
-      expect.stringContaining('release is named orch.'),
+      expect.stringContaining('release is named orch,'),
     ]);
   });
 });
@@ -196,7 +197,7 @@ describe('a fleet', () => {
       expect(problemsOf({ cluster_name: label, ...defaults, ...entry })).toEqual([]);
     }
     expect(linesOf(output, 'aws secretsmanager')).toHaveLength(1);
-    expect(linesOf(stepsOf(output)[4], 'npx cdk')).toEqual([
+    expect(linesOf(stepsOf(output)[3], 'npx cdk')).toEqual([
       'npx cdk deploy --app "npx --no harness-orchestrator app" -c config=orchestrator.yaml test',
     ]);
     expect(linesOf(output, 'from = ').filter((line) => line.endsWith('cluster_orchestrator'))).toEqual([
@@ -262,16 +263,35 @@ describe('the steps', () => {
 
   test('remove the old roles only after the check, and take ownership last', () => {
     const output = imported({});
-    expect(titles(output).join(' ')).toBe('Prepare Deploy Point Run Replace Check Make Remove Take');
+    expect(titles(output).join(' ')).toBe('Prepare Deploy Hand Replace Check Make Remove Take');
     const steps = stepsOf(output);
-    expect(steps[3]).toContain(
-      helmInstallCommand({ clusterName: 'dev', region: 'us-west-2', namespace: 'kube-system' }),
-    );
-    expect(steps[5]).toContain('list-instance-profiles-for-role --role-name harness-ccm-dev-node');
-    expect(steps[8]).toContain('own_adopted: true');
+    expect(steps[2]).toMatch(/install_chart: true[^]*kubectl edit ec2nodeclasses[^]*cdk deploy/);
+    expect(output).not.toMatch(/helm upgrade|rollout restart/);
+    expect(steps[4]).toContain('list-instance-profiles-for-role --role-name harness-ccm-dev-node');
+    expect(steps[7]).toContain('own_adopted: true');
   });
 
-  test('swap the Pod Identity association after Helm, and state the gap', () => {
+  test.each([
+    ['0.4.2', '0.4.2'],
+    ['~> 0.4', undefined],
+  ])('adopt a release at version %s without moving it', (version, written) => {
+    const output = importedAfter({ release: 'chart' }, ({ root }) =>
+      Object.assign(root.resources.at(-1).values, { version }),
+    );
+    expect(parse(output)).toEqual({ ...DEV, chart_version: written });
+  });
+
+  test('run Helm by hand for a release with another name, which the stack cannot adopt', () => {
+    const output = importedAfter({ release: 'chart' }, ({ root }) => (root.resources.at(-1).values.name = 'mine'));
+    expect(parse(output)).toEqual(omit(DEV, 'adopt_release'));
+    expect(output).not.toContain('install_chart: true');
+    expect(stepsOf(output)[2]).toContain(
+      helmInstallCommand({ clusterName: 'dev', region: 'us-west-2', namespace: 'kube-system' }),
+    );
+    expect(stepsOf(output)[2]).toContain('rollout restart');
+  });
+
+  test('swap the Pod Identity association after the adoption, and state the gap', () => {
     const output = imported({ podIdentity: true, namespace: 'harness', serviceAccount: 'custom' });
     expect(parse(output)).toEqual({
       ...omit(DEV, 'cluster_oidc_arn'),
@@ -280,9 +300,9 @@ describe('the steps', () => {
       cluster_orchestrator_namespace: 'harness',
       cluster_orchestrator_service_account: 'custom',
     });
-    expect(titles(output).slice(3, 6)).toEqual(['Run', 'Swap', 'Replace']);
-    expect(stepsOf(output)[4]).toMatch(
-      /gap[^]*delete-pod-identity-association --cluster-name dev --region us-west-2 --association-id a-0123456789abcdefg[^]*cdk deploy[^]*rollout restart --namespace harness/,
+    expect(titles(output).slice(2, 5)).toEqual(['Hand', 'Swap', 'Replace']);
+    expect(stepsOf(output)[3]).toMatch(
+      /gap[^]*delete-pod-identity-association --cluster-name dev --region us-west-2 --association-id a-0123456789abcdefg[^]*cdk deploy/,
     );
   });
 
