@@ -41,7 +41,13 @@ export default defineConfig(
   {
     files: ['**/*.cjs'],
     languageOptions: {
-      globals: { console: 'readonly', process: 'readonly', require: 'readonly', setInterval: 'readonly' },
+      globals: {
+        module: 'readonly',
+        console: 'readonly',
+        process: 'readonly',
+        require: 'readonly',
+        setInterval: 'readonly',
+      },
     },
     rules: { '@typescript-eslint/no-require-imports': 'off' },
   },

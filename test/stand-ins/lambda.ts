@@ -22,6 +22,10 @@ function checkEchoedIds(event, response) {
 export class Lambda {
   /** Chooses whether an event is delivered once or twice. A test replaces it to send duplicates. */
   delivery: (event: any) => Delivery = () => 'once';
+  /** The waits before Lambda runs a failed event again. A test in real time shortens them. */
+  retryDelays = RETRY_DELAYS_MS;
+  /** When set, it replaces the function's own Timeout, so that a test in real time can reach the deadline. */
+  timeoutSeconds?: number;
   logs: string[] = [];
   /** Each event that was sent, once however often it was delivered. */
   events: any[] = [];
@@ -38,7 +42,9 @@ export class Lambda {
 
   reset() {
     Object.assign(this, { delivery: () => 'once', logs: [], events: [], invocations: [], answers: [] });
+    Object.assign(this, { retryDelays: RETRY_DELAYS_MS, timeoutSeconds: undefined });
     this.inbox.clear();
+    this.host.reset();
   }
 
   /** Sends a custom resource's event and checks every response. Returns the first, which CloudFormation acts on. */
@@ -112,7 +118,7 @@ export class Lambda {
       .map((line) => JSON.parse(line));
   }
 
-  async deliver(functionArn, event, retryDelays = RETRY_DELAYS_MS) {
+  async deliver(functionArn, event, retryDelays = this.retryDelays) {
     this.events.push(event);
     const delivery = this.delivery(event);
     const once = async () => {
@@ -147,9 +153,10 @@ export class Lambda {
     return this.host.invoke({
       code,
       environment,
-      timeoutMs: found.Timeout * 1000,
+      timeoutMs: (this.timeoutSeconds ?? found.Timeout) * 1000,
       event,
       log: (text) => this.logs.push(text),
+      onExecutable: (command) => this.world.kubernetes.onExecutable(command),
     });
   }
 }

@@ -4,15 +4,17 @@ import { Aws, HOME } from './aws/aws';
 import { type Clock, VirtualClock, realClock } from './clock';
 import { InProcessHost, ProcessHost } from './function-hosts';
 import { Harness } from './harness/harness';
+import { Kubernetes } from './kubernetes/kubernetes';
 import { Lambda } from './lambda';
 import { type Call, type Reply, listen } from './server';
 import { Stack, type StackOptions } from './stack/stack';
 
-/** The stand-ins for AWS, Harness and Lambda. They listen on loopback and share one clock. */
+/** The stand-ins for AWS, Harness, Kubernetes and Lambda. They listen on loopback and share one clock. */
 export class World {
   readonly clock: Clock;
   readonly harness: Harness;
   readonly lambda: Lambda;
+  readonly kubernetes = new Kubernetes(this);
   readonly urls = { aws: '', harness: '', answers: '' };
   /** What a deploy would have uploaded: function code by S3 key, and templates by URL. */
   readonly artifacts: Record<string, any> = {};
@@ -30,19 +32,14 @@ export class World {
     const virtual = time === 'virtual' ? new VirtualClock() : undefined;
     this.clock = virtual ?? realClock;
     this.harness = new Harness(this.clock);
+    this.harness.isDelegateRunning = (token) => this.kubernetes.hasPodWith(token);
     this.lambda = new Lambda(this, virtual ? new InProcessHost(virtual) : new ProcessHost());
   }
 
   async start() {
     for (const [name, standIn] of Object.entries({ aws: this.aws, harness: this.harness, answers: this.lambda })) {
       const server = await listen(
-        async (request) => {
-          const call = standIn.callOf(request);
-          this.calls.push(call);
-          const reply = (await this.intercept?.(call)) ?? (await call.apply());
-          if (reply === 'hang') this.clock.hold();
-          return reply;
-        },
+        async (request) => this.dispatch(standIn.callOf(request)),
         (error) => this.bugs.push(error),
       );
       this.urls[name] = server.url;
@@ -52,8 +49,18 @@ export class World {
     return this;
   }
 
+  /** Records a call, and answers it from `intercept` or else from its stand-in. */
+  async dispatch(call: Call): Promise<Reply> {
+    this.calls.push(call);
+    const reply = (await this.intercept?.(call)) ?? (await call.apply());
+    if (reply === 'hang') this.clock.hold();
+    return reply;
+  }
+
   close() {
     for (const close of this.closers) close();
+    this.lambda.host.reset();
+    return this.kubernetes.close();
   }
 
   async reset(behaviour = {}) {

@@ -111,8 +111,12 @@ export class Scenario {
 /** Gives each test of a file a fresh scenario, and afterwards checks that no secret leaked. */
 export function useScenario(time: 'virtual' | 'real' = 'virtual', aws?: Aws) {
   const moto = process.env.MOTO_URL && !aws ? new MotoAws(process.env.MOTO_URL) : undefined;
-  const scenario = new Scenario(time, aws ?? moto);
   if (moto) afterAll(() => expect(moto.answered).toBeGreaterThan(0));
+  return aroundEachTest(new Scenario(time, aws ?? moto));
+}
+
+/** Resets a scenario before each test of a file, and afterwards checks its stand-ins and that no secret leaked. */
+export function aroundEachTest<T extends Scenario>(scenario: T) {
   beforeAll(() => scenario.world.start());
   beforeEach(() => scenario.reset());
   afterEach(() => {

@@ -1,6 +1,7 @@
 import type { Call, Request } from '../server';
 import { ec2 } from './ec2';
-import { cloudformation, eks, iam, lambda, ssm } from './other-services';
+import { eks } from './eks';
+import { cloudformation, iam, lambda, ssm } from './other-services';
 import { type Secret, moveStage, secretsmanager } from './secrets';
 import { Refusal, decode } from './wire';
 
@@ -170,7 +171,7 @@ export class Aws {
         needs: (resource, context = {}, action = name) =>
           needed.push({ action, resource, context: { 'aws:RequestedRegion': wire.region, ...context } }),
       });
-      const role = roleName && this.iamOf(place).roles[roleName];
+      const role = roleName && this.roleWithAttachedPolicies(roleName, place);
       if (roleName && !role) return refuse(403);
       for (const need of role && this.authorize ? needed : [])
         if (!(await this.authorize!(role, need))) return refuse(403);
@@ -182,6 +183,17 @@ export class Aws {
       }
     };
     return { to: 'aws', name, isWrite: !/^(Describe|Get|List)/.test(wire.action), request, apply, refuse };
+  }
+
+  private roleWithAttachedPolicies(name: string, place: Place) {
+    const { roles, policies } = this.iamOf(place);
+    const attached = Object.values<any>(policies).filter((policy) => policy.roles?.includes(name));
+    return (
+      roles[name] && {
+        ...roles[name],
+        policies: [...roles[name].policies, ...attached.map(({ document }) => document)],
+      }
+    );
   }
 
   protected async respond(_name: string, _request: Request, standInReply: () => any) {

@@ -84,9 +84,15 @@ export const ec2: Record<string, Action> = {
   },
   DescribeInstances: ({ input, here, needs }) => {
     needs('*');
-    const fields = { 'iam-instance-profile.arn': (one) => one.profileArn, 'instance-state-name': (one) => one.state };
+    const fields = {
+      'instance-id': (one) => one.id,
+      'iam-instance-profile.arn': (one) => one.profileArn,
+      'instance-state-name': (one) => one.state,
+    };
     return () => ({
-      reservationSet: filtered(here.instances, input, fields).map(({ id }) => ({ instancesSet: [{ instanceId: id }] })),
+      reservationSet: filtered(here.instances, input, fields).map(({ id, state }) => ({
+        instancesSet: [{ instanceId: id, instanceState: { name: state } }],
+      })),
     });
   },
 };

@@ -1,14 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { Action } from './aws';
-import { Refusal } from './wire';
+import { Refusal, found } from './wire';
 
 const SPOT_ROLE = 'AWSServiceRoleForEC2Spot';
 const SPOT_PATH = 'role/aws-service-role/spot.amazonaws.com/';
-
-function found<T>(value: T | undefined | false, code: string, status = 404): T {
-  if (!value) throw new Refusal(code, 'Not found.', status);
-  return value;
-}
 
 function onProfile(act): Action {
   return ({ input, iam, needs, arn }) => {
@@ -26,6 +21,17 @@ export const iam: Record<string, Action> = {
   GetOpenIDConnectProvider: ({ input, iam, needs }) => {
     needs(input.OpenIDConnectProviderArn);
     return () => ({ ClientIDList: found(iam.oidcProviders[input.OpenIDConnectProviderArn], 'NoSuchEntity') });
+  },
+  CreateOpenIDConnectProvider: ({ input, iam, needs, arn }) => {
+    const providerArn = arn('iam', `oidc-provider/${input.Url.replace('https://', '')}`);
+    needs(providerArn);
+    if (input.Tags) needs(providerArn, {}, 'iam:TagOpenIDConnectProvider');
+    return () => {
+      if (!input.Url.startsWith('https://')) throw new Refusal('InvalidInput', 'The URL must begin with https://.');
+      if (iam.oidcProviders[providerArn]) throw new Refusal('EntityAlreadyExists', 'The provider exists.', 409);
+      iam.oidcProviders[providerArn] = input.ClientIDList?.member ?? [];
+      return { OpenIDConnectProviderArn: providerArn };
+    };
   },
   GetRole: ({ input, iam, needs, arn }) => {
     const role = iam.roles[input.RoleName];
@@ -69,24 +75,6 @@ export const iam: Record<string, Action> = {
     if (profile.role) throw new Refusal('DeleteConflict', 'The profile holds a role.', 409);
     delete iam.profiles[input.InstanceProfileName];
   }),
-};
-
-export const eks: Record<string, Action> = {
-  DescribeCluster: ({ input, here, needs, arn }) => {
-    needs(arn('eks', `cluster/${input.name}`));
-    return () => ({ cluster: found(here.clusters[`:${input.name}`], 'ResourceNotFoundException') });
-  },
-  DescribeAccessEntry: ({ input, here, needs, arn }) => {
-    needs(
-      arn(
-        'eks',
-        `access-entry/${input.name}/role/${input.principal.split(':')[4]}/${input.principal.split('/').at(-1)}/uuid`,
-      ),
-    );
-    return () => ({
-      accessEntry: found(here.accessEntries[`${input.principal}|${input.name}`], 'ResourceNotFoundException'),
-    });
-  },
 };
 
 export const ssm: Record<string, Action> = {

@@ -11,6 +11,12 @@ export class Refusal extends Error {
   }
 }
 
+/** Returns the value, or throws the error with which AWS says that it does not exist. */
+export function found<T>(value: T | undefined | false, code: string, status = 404): T {
+  if (!value) throw new Refusal(code, 'Not found.', status);
+  return value;
+}
+
 const escape = (text) => String(text).replace(/[<>&]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 function xml(value, item): string {
@@ -37,6 +43,8 @@ function unflatten(body) {
 const REST_ROUTES: [RegExp, string][] = [
   [/^\/clusters\/(?<name>[^/]+)$/, 'DescribeCluster'],
   [/^\/clusters\/(?<name>[^/]+)\/access-entries\/(?<principal>[^/]+)$/, 'DescribeAccessEntry'],
+  [/^\/clusters\/(?<name>[^/]+)\/addons\/(?<addonName>[^/]+)$/, 'DescribeAddon'],
+  [/^\/clusters\/(?<name>[^/]+)\/addons$/, 'CreateAddon'],
   [/^\/2015-03-31\/functions\/(?<name>[^/]+)\/configuration$/, 'GetFunctionConfiguration'],
 ];
 
@@ -81,7 +89,7 @@ export function decode(request: Request) {
   return {
     ...caller,
     action: target?.split('.')[1] ?? restAction,
-    input: target ? JSON.parse(request.body) : Object.fromEntries(path),
+    input: { ...JSON.parse(request.body || '{}'), ...Object.fromEntries(path) },
     answer: (output = {}) => send(200, 'application/json', JSON.stringify(output)),
     refuse: ({ code, message, status }: Refusal) =>
       send(status, 'application/json', JSON.stringify({ __type: code, message }), { 'x-amzn-errortype': code }),

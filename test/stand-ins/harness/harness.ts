@@ -2,10 +2,14 @@ import { createHash } from 'node:crypto';
 import type { Clock } from '../clock';
 import type { Call, Reply, Request } from '../server';
 import { type Behaviour, USUAL_BEHAVIOUR } from './behaviour';
+import { connectorRoutes } from './connectors';
+import { delegateTokenRoutes } from './delegate-tokens';
 import { failure, orchestratorRoutes } from './orchestrators';
 import { governanceDenial, platformRoutes, refusal } from './platform';
 
-export type Route = (given: { id: string; query: any; body: any }) => Reply;
+export type Route = (given: { id: string; query: any; body: any }) => Reply | Promise<Reply>;
+
+export type DelegateToken = { name: string; status: 'ACTIVE' | 'REVOKED'; value: string };
 
 const KINDS = ['orchestrators', 'serviceAccounts', 'roleAssignments', 'apiKeys', 'tokens'] as const;
 const CODES = { 401: 'INVALID_TOKEN', 403: 'NG_ACCESS_DENIED' };
@@ -22,6 +26,7 @@ const emptyState = () => ({
   disabled: {} as Record<string, boolean>,
   roleWorksAt: {} as Record<string, number>,
   issuedAt: {} as Record<string, number>,
+  delegateTokens: [] as DelegateToken[],
   serial: 0,
 });
 
@@ -30,14 +35,19 @@ export class Harness {
   state = emptyState();
   behaviour: Behaviour = USUAL_BEHAVIOUR;
   accountId = 'ACCT';
+  /** Says whether a delegate is running with a token's value. The world connects it to its clusters. */
+  isDelegateRunning: (token: string) => Promise<boolean> = async () => false;
   private recentCalls: Record<string, number[]> = {};
-  private readonly routes = Object.entries({ ...platformRoutes(this), ...orchestratorRoutes(this) }).map(
-    ([name, route]) => ({
-      name,
-      route,
-      pattern: new RegExp(`^${name.replace(':account', '(?<account>[^/]+)').replace(':id', '(?<id>[^/]+)')}$`),
-    }),
-  );
+  private readonly routes = Object.entries({
+    ...platformRoutes(this),
+    ...connectorRoutes(this),
+    ...delegateTokenRoutes(this),
+    ...orchestratorRoutes(this),
+  }).map(([name, route]) => ({
+    name,
+    route,
+    pattern: new RegExp(`^${name.replace(':account', '(?<account>[^/]+)').replace(':id', '(?<id>[^/]+)')}$`),
+  }));
 
   constructor(readonly clock: Clock) {}
 
@@ -48,6 +58,21 @@ export class Harness {
   /** A copy of the account's objects as the API returns them, which is without any key or token value. */
   get objects() {
     return JSON.parse(JSON.stringify(Object.fromEntries(KINDS.map((kind) => [kind, this.state[kind]]))));
+  }
+
+  /** Every delegate token, with its value. A state that was recorded without the list gains it here. */
+  get delegateTokens() {
+    return (this.state.delegateTokens ??= []);
+  }
+
+  /** The names of the delegate tokens that have not been revoked. */
+  get activeDelegateTokens() {
+    return this.delegateTokens.filter(({ status }) => status === 'ACTIVE').map(({ name }) => name);
+  }
+
+  /** A copy of the connectors that have a spec, which leaves out the placeholders from `addConnector`. */
+  get fullConnectors() {
+    return JSON.parse(JSON.stringify(this.state.connectors.filter(({ spec }) => spec)));
   }
 
   add(kind, item) {

@@ -6,11 +6,11 @@ const IDENTIFIER = /^[a-zA-Z_][0-9a-zA-Z_$]{0,127}$/;
 const RESERVED =
   'or and eq ne lt gt le ge div mod not null true false new var return step parallel stepGroup org account'.split(' ');
 
-const ok = (data) => json(200, { status: 'SUCCESS', data, metaData: null, correlationId: 'c1' });
+export const ok = (data) => json(200, { status: 'SUCCESS', data, metaData: null, correlationId: 'c1' });
 export const refusal = (status, code, message) => json(status, { status: 'ERROR', code, message, correlationId: 'c2' });
 export const governanceDenial = (message) => ok({ governanceMetadata: { deny: true, id: '42', message } });
 
-function page(items, query) {
+export function page(items, query) {
   const [index, size] = [Number(query.pageIndex ?? 0), Number(query.pageSize ?? 50)];
   const content = items.slice(index * size, (index + 1) * size);
   const totalPages = Math.ceil(items.length / size);
@@ -25,7 +25,7 @@ function page(items, query) {
   });
 }
 
-function invalid(body, required) {
+export function invalid(body, required) {
   const errors = required.filter((field) => !body[field]).map((fieldId) => ({ fieldId, error: 'may not be empty' }));
   if (!IDENTIFIER.test(body.identifier) || RESERVED.includes(body.identifier))
     errors.push({ fieldId: 'identifier', error: 'is not valid' });
@@ -35,7 +35,7 @@ function invalid(body, required) {
   );
 }
 
-/** Returns the routes for service accounts, role assignments, API keys, tokens and connectors. */
+/** Returns the routes for service accounts, role assignments, API keys and tokens. */
 export function platformRoutes(harness: Harness): Record<string, Route> {
   const missing = (what) => refusal(harness.behaviour.missingStatus, 'INVALID_REQUEST', `No such ${what}`);
   const duplicate = (what) => refusal(harness.behaviour.duplicateStatus, 'DUPLICATE_FIELD', `The ${what} exists`);
@@ -157,21 +157,6 @@ export function platformRoutes(harness: Harness): Record<string, Route> {
       const token = tokenOf(query, id);
       remove('tokens', (one) => one === token);
       return token ? ok(true) : missing('token');
-    },
-
-    // Like Harness's own search, this matches part of a name.
-    'POST /ng/api/connectors/listV2': ({ body, query }) =>
-      page(
-        harness.state.connectors
-          .filter((one) => one.name.includes(body.connectorNames[0]) && body.types.includes(one.type))
-          .map((connector) => ({ connector })),
-        query,
-      ),
-    'GET /ng/api/connectors/:id': ({ id }) => {
-      const connector = find('connectors', { identifier: id });
-      return connector
-        ? ok({ connector })
-        : refusal(harness.behaviour.missingStatus, 'RESOURCE_NOT_FOUND_EXCEPTION', 'No such connector');
     },
   };
 }

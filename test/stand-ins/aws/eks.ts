@@ -1,0 +1,49 @@
+import type { Action } from './aws';
+import { Refusal, found } from './wire';
+
+const FAILED = {
+  status: 'CREATE_FAILED',
+  health: { issues: [{ code: 'ConfigurationConflict', message: 'Conflicts found when trying to apply.' }] },
+};
+
+/** The add-ons of a region, by "cluster/add-on". A state that was recorded without the table gains it here. */
+export const addonsOf = (here): Record<string, any> => (here.addons ??= {});
+
+export const eks: Record<string, Action> = {
+  DescribeCluster: ({ input, here, needs, arn }) => {
+    needs(arn('eks', `cluster/${input.name}`));
+    return () => ({ cluster: found(here.clusters[`:${input.name}`], 'ResourceNotFoundException') });
+  },
+  DescribeAccessEntry: ({ input, here, needs, arn }) => {
+    needs(
+      arn(
+        'eks',
+        `access-entry/${input.name}/role/${input.principal.split(':')[4]}/${input.principal.split('/').at(-1)}/uuid`,
+      ),
+    );
+    return () => ({
+      accessEntry: found(here.accessEntries[`${input.principal}|${input.name}`], 'ResourceNotFoundException'),
+    });
+  },
+  DescribeAddon: ({ input, here, needs, arn }) => {
+    needs(arn('eks', `addon/${input.name}/${input.addonName}/uuid`));
+    return () => {
+      const addon = found(addonsOf(here)[`${input.name}/${input.addonName}`], 'ResourceNotFoundException');
+      const reply = { addon: { ...addon } };
+      // A new add-on is CREATING at its first read. It then fails if a test put its name in `failingAddons`.
+      if (addon.status === 'CREATING')
+        Object.assign(addon, here.failingAddons?.includes(addon.addonName) ? FAILED : { status: 'ACTIVE' });
+      return reply;
+    };
+  },
+  CreateAddon: ({ input: { name, addonName, tags }, here, needs, arn }) => {
+    needs(arn('eks', `cluster/${name}`));
+    if (tags) needs(arn('eks', `addon/${name}/${addonName}/uuid`), {}, 'eks:TagResource');
+    return () => {
+      found(here.clusters[`:${name}`], 'ResourceNotFoundException');
+      if (addonsOf(here)[`${name}/${addonName}`])
+        throw new Refusal('ResourceInUseException', 'Addon already exists.', 409);
+      return { addon: (addonsOf(here)[`${name}/${addonName}`] = { addonName, clusterName: name, status: 'CREATING' }) };
+    };
+  },
+};

@@ -1,0 +1,127 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { nativeRequire } from '../../support/native';
+import type { VirtualClock } from '../clock';
+import { scriptRunner } from './child-process';
+import { trackedFileModule } from './tracked-files';
+
+const GLOBALS = ['module', 'exports', 'require', 'process', 'setTimeout', 'clearTimeout', 'Date', 'Math'];
+const compiled = new Map<string, (...globals: unknown[]) => void>();
+
+/** One warm copy of the bundle, whose timers, network calls, files and child processes follow the virtual clock. */
+export class Sandbox {
+  isDead = false;
+  private onKill = () => {};
+  private folder?: string;
+  private readonly process = Object.create(process, {
+    env: { value: {}, writable: true },
+    stdout: { value: {}, writable: true },
+  });
+  private readonly agents = new Map();
+  private readonly module = { exports: {} as any };
+
+  constructor(
+    code: string,
+    private readonly clock: VirtualClock,
+    random: () => number,
+  ) {
+    if (!compiled.has(code))
+      compiled.set(code, nativeRequire('node:vm').runInThisContext(`(function (${GLOBALS}) {${code}\n})`));
+    const setTimeout = (run, ms) => clock.setTimeout(() => this.isDead || run(), ms);
+    const date = new Proxy(Date, {
+      get: (real, key) => (key === 'now' ? () => clock.now : real[key]),
+      construct: (real, args) => Reflect.construct(real, args.length > 0 ? args : [clock.now]),
+    });
+    const math = Object.create(Math, { random: { value: random } });
+    compiled.get(code)!(
+      this.module,
+      this.module.exports,
+      (id) => this.require(id),
+      this.process,
+      setTimeout,
+      (timer) => clock.clearTimeout(timer),
+      date,
+      math,
+    );
+  }
+
+  get hasFiles() {
+    return this.folder !== undefined;
+  }
+
+  kill() {
+    this.isDead = true;
+    if (this.folder) rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    this.onKill();
+  }
+
+  run(environment, event, context, log) {
+    Object.assign(this.process, { env: environment, stdout: { write: (text) => this.isDead || log(text) } });
+    return new Promise<boolean>((resolve) => {
+      this.onKill = () => resolve(false);
+      this.module.exports.handler(event, context).then(
+        () => resolve(true),
+        (error) => {
+          // Lambda logs a thrown error with all of its properties, so the search for leaked secrets must see them too.
+          this.process.stdout.write(`${nativeRequire('node:util').inspect(error, { depth: 6 })}\n`);
+          resolve(false);
+        },
+      );
+    });
+  }
+
+  private startCall() {
+    if (this.isDead) throw new Error('The function was killed.');
+    return this.clock.startCall();
+  }
+
+  private temporaryFolder() {
+    if (this.isDead) throw new Error('The function was killed.');
+    return (this.folder ??= mkdtempSync(join(tmpdir(), 'function-')));
+  }
+
+  private require(id: string) {
+    const real = nativeRequire(id);
+    if (/^(node:)?https?$/.test(id)) {
+      if (!this.agents.has(real)) this.agents.set(real, new real.Agent({ keepAlive: true, timeout: 5000 }));
+      const request = (options, onResponse) => {
+        if (!options.agent && options.hostname !== '127.0.0.1')
+          throw new Error(`The function would call ${options.hostname}, which is not a stand-in.`);
+        const end = this.startCall();
+        const sent = real.request({ ...options, agent: options.agent ?? this.agents.get(real) }, onResponse);
+        let gaveUp = false;
+        const destroy = sent.destroy.bind(sent);
+        sent.destroy = (error) => ((gaveUp ||= error?.code === 'ERR_CANCELED'), destroy(error));
+        return sent.on('close', () => end(gaveUp));
+      };
+      return { ...real, request };
+    }
+    if (/^(node:)?os$/.test(id)) return { ...real, tmpdir: () => this.temporaryFolder() };
+    if (/^(node:)?child_process$/.test(id)) return { execFile: scriptRunner((inner) => this.require(inner)) };
+    if (!id.startsWith('@aws-sdk/client-')) return trackedFileModule(id, real, () => this.startCall());
+    const name = Object.keys(real).find((key) => /^[A-Z]\w+Client$/.test(key))!;
+    return Object.create(real, { [name]: { value: this.clientClass(real[name]) } });
+  }
+
+  /**
+   * Subclasses an SDK client to use the function's region, endpoint and credentials. Otherwise the SDK would read them
+   * from the test process's environment.
+   */
+  private clientClass(Client) {
+    const environment = () => this.process.env;
+    const startCall = () => this.startCall();
+    return class extends Client {
+      constructor(config) {
+        const { AWS_REGION, AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY } = environment();
+        const credentials = { accessKeyId: AWS_ACCESS_KEY_ID, secretAccessKey: AWS_SECRET_ACCESS_KEY };
+        super({ ...config, region: config.region ?? AWS_REGION, endpoint: AWS_ENDPOINT_URL, credentials });
+      }
+
+      send(command, options) {
+        const end = startCall();
+        return super.send(command, options).finally(() => end(options.abortSignal.aborted));
+      }
+    };
+  }
+}

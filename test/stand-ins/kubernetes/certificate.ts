@@ -1,0 +1,15 @@
+import { nativeRequire } from '../../support/native';
+
+let made: Promise<{ key: string; cert: string }> | undefined;
+
+/** Returns a self-signed certificate for 127.0.0.1, which is its own authority, and its key. */
+export function loopbackCertificate() {
+  const extensions = [
+    { name: 'basicConstraints', cA: true },
+    { name: 'keyUsage', digitalSignature: true, keyCertSign: true },
+    { name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] },
+  ];
+  return (made ??= nativeRequire('selfsigned')
+    .generate([{ name: 'commonName', value: 'kubernetes' }], { keyType: 'ec', algorithm: 'sha256', extensions })
+    .then((pems) => ({ key: pems.private, cert: pems.cert })))!;
+}

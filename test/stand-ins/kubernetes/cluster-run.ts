@@ -1,0 +1,45 @@
+import '../../support/offline';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ROOT, nativeRequire } from '../../support/native';
+import { unpackRealHelm } from '../helm/real-helm';
+
+/** Runs the installer's tests with the real Helm, kube-apiserver and etcd. Any arguments replace Jest's default ones. */
+async function main() {
+  if (process.platform !== 'linux' || process.arch !== 'x64')
+    throw new Error('These tests run the Helm executable that the function runs, so they need Linux on x86-64.');
+  const missing = ['kube-apiserver', 'etcd'].filter((program) => spawnSync(program, ['--version']).error);
+  if (missing.length > 0)
+    throw new Error(
+      `Not on the PATH: ${missing.join(', ')}. Install the conda-forge packages kubernetes-server and etcd.`,
+    );
+  console.log(
+    process.env.CRD_DIRECTORY
+      ? `Karpenter's CRDs come from ${process.env.CRD_DIRECTORY}.`
+      : "CRD_DIRECTORY is not set, so the CRDs accept anything, and node pools are not checked against Karpenter's schema.",
+  );
+
+  const folder = mkdtempSync(join(tmpdir(), 'real-helm-'));
+  process.on('exit', () => rmSync(folder, { recursive: true }));
+  await unpackRealHelm(folder);
+  const given = process.argv.slice(2);
+  // Each worker runs its own API server, which takes some 400 MB.
+  const args = [
+    nativeRequire.resolve('jest/bin/jest'),
+    ...(given.length > 0 ? given : ['--maxWorkers=2', 'test/install']),
+  ];
+  const env = { ...process.env, REAL_HELM_FOLDER: folder };
+  const jest = spawn(process.execPath, args, { cwd: ROOT, env, stdio: 'inherit' });
+  process.on('exit', () => jest.kill());
+  const [code] = await once(jest, 'exit');
+  process.exit(code ?? 1);
+}
+
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+main().catch((error) => {
+  console.error(error.message);
+  process.exit(1);
+});
