@@ -118,6 +118,16 @@ export class Cluster {
     await this.settle();
   }
 
+  /** Installs CRDs, and waits until the server has accepted them. */
+  async addCrds(definitions: any[]) {
+    for (const definition of definitions) {
+      const { name } = (await this.api.apply(definition)).metadata;
+      const isEstablished = ({ status }) =>
+        status.conditions?.some(({ type, status }) => type === 'Established' && status === 'True');
+      while (!isEstablished(await this.api.get('customresourcedefinitions', name))) await this.clock.sleep(20);
+    }
+  }
+
   /** The latest revision of each Helm release. */
   async releases() {
     const revisions = await readReleases(this.api);
