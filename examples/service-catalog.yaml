@@ -7,7 +7,14 @@ service_catalog:
   share_with_accounts: ['111111111111']
   # Raise this whenever a fixed value changes.
   revision: r1
+  # The product installs only into EKS clusters that have this tag.
+  cluster_tag: harness-orchestrator=install
   fixed:
     # This also fixes the endpoint and the proxy, so that no launch can send the key elsewhere.
     harness_api_key_secret: harness/api-key
+    tag_cluster_network: true
+    ami_type: AL2023_x86_64_STANDARD
+    install_chart: true
+    create_connectors: true
+    prepare_cluster: true
     node_role_policies: [arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy]

@@ -175,6 +175,12 @@ export const RESOURCES = {
     format: '1',
     options: ['cluster_name'],
   }),
+
+  identityCleanup: resource<InCluster & { Namespace: string }>()({
+    type: 'Custom::HarnessPodIdentityCleanup',
+    format: '1',
+    options: ['cluster_name'],
+  }),
 };
 
 /** What the orchestrator's chart needs to know about a deployment. */

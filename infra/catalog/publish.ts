@@ -8,7 +8,7 @@ import {
   ProductStack,
   ProductStackHistory,
 } from 'aws-cdk-lib/aws-servicecatalog';
-import { Stack } from 'aws-cdk-lib/core';
+import { Annotations, Stack } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
 import { isEqual, mapValues } from 'es-toolkit';
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
@@ -57,6 +57,15 @@ export function publish(scope: Construct, settings: CatalogSettings): Published 
         `version ${versionName} already has a snapshot in ${directory}, with other settings. ` +
         'Set a new revision, or delete that snapshot if it was never deployed.',
     });
+  }
+
+  const open = usesCluster(settings.fixed) ? earlier.filter(showsInstallSettings).map(({ name }) => name) : [];
+  if (open.length > 0) {
+    Annotations.of(scope).addWarningV2(
+      'harness-orchestrator:open-product-versions',
+      `The versions ${open.join(', ')} let a launch choose settings that this one fixes, such as the AMIs. A launched ` +
+        `product can be updated to them while its chart keeps running. Delete their snapshots from ${directory} to prevent that.`,
+    );
   }
 
   const product = new CloudFormationProduct(scope, 'Product', {
@@ -108,6 +117,11 @@ function snapshots(directory: string, artifactId: string): Snapshot[] {
 function versionOf({ name, path }: Snapshot): CloudFormationProductVersion {
   const cloudFormationTemplate = CloudFormationTemplate.fromAsset(path, { assetHash: readFileSync(path, 'utf8') });
   return { productVersionName: name, cloudFormationTemplate };
+}
+
+function showsInstallSettings({ path }: Snapshot): boolean {
+  const { Parameters: parameters = {} } = JSON.parse(readFileSync(path, 'utf8')) as { Parameters?: object };
+  return FIXED_WHEN_INSTALLING.some((key) => parameterName(key) in parameters);
 }
 
 /**

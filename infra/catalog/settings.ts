@@ -23,12 +23,14 @@ const PLACEHOLDER_OPTIONS = { cluster_name: 'any', ccm_k8s_connector_id: 'any', 
  * With an install switch on, these are always fixed. Through each of them, whoever launches the product could read the
  * token, or run code of their own on a cluster.
  */
-const FIXED_WHEN_INSTALLING = [
+export const FIXED_WHEN_INSTALLING = [
   'cluster_orchestrator_namespace',
   'cluster_orchestrator_service_account',
   'cluster_endpoint',
   'cluster_oidc_arn',
   'cluster_amis',
+  'node_role_policies',
+  'https_proxy',
   'no_proxy',
   'adopt_release',
   'chart_repository',
@@ -47,10 +49,8 @@ export const FIXABLE = {
     'tag_cluster_network',
     'harness_api_key_kms_key_arn',
     'harness_endpoint',
-    'https_proxy',
     'harness_role',
     'harness_resource_group',
-    'node_role_policies',
     'permissions_boundary',
     'iam_name_prefix',
     'iam_path',

@@ -119,13 +119,13 @@ export class Controller extends Construct {
     if (policy) acknowledge(policy, 'IAM5', 'kms:ReEncrypt* is the two re-encryption actions, on the named keys only.');
   }
 
-  private addAssociations(): void {
+  get createsAssociations(): Switch {
     const { inputs } = this;
-    const associates = inputs.all(
-      'CreatesAssociations',
-      inputs.isOn('use_eks_pod_identity'),
-      inputs.isOn('create_pod_identity_associations'),
-    );
+    return inputs.all('CreatesAssociations', inputs.isOn('use_eks_pod_identity'), inputs.isOn('create_pod_identity_associations'));
+  }
+
+  private addAssociations(): void {
+    const { inputs, createsAssociations: associates } = this;
     const associate = (id: string, on: Switch, serviceAccount: string): void => {
       const props = {
         clusterName: inputs.options.cluster_name,

@@ -1,4 +1,4 @@
-import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
+import { CfnAccessEntry, CfnPodIdentityAssociation } from 'aws-cdk-lib/aws-eks';
 import { CfnPolicy } from 'aws-cdk-lib/aws-iam';
 import { Aws, CfnResource, Fn, Stack } from 'aws-cdk-lib/core';
 import type { Construct, IConstruct } from 'constructs';
@@ -90,6 +90,19 @@ export class Installer {
       }),
     );
     this.installed.push(chart, pools);
+    this.addIdentityCleanup(Namespace);
+  }
+
+  /** The associations wait for this resource, so that CloudFormation deletes it after them. */
+  private addIdentityCleanup(Namespace: string): void {
+    const { inputs } = this;
+    const { handler, controller } = this.props;
+    const isOn = inputs.all('InstallsWithAssociations', inputs.isOn('install_chart'), controller.createsAssociations);
+    const cleanup = onlyIf(isOn, () =>
+      handler.resource('PodIdentityCleanup', 'identityCleanup', { ...this.inCluster(), Namespace }),
+    );
+    for (const child of controller.node.children)
+      if (child instanceof CfnPodIdentityAssociation) child.roleArn = after(child.roleArn, cleanup);
   }
 
   private addCheck(isOn: Switch): HandlerResource<'clusterCheck'> {

@@ -4,6 +4,7 @@ import { once } from 'es-toolkit';
 import { createRoundTrips, fleetRatio, harnessCallsPerCreate, tagCallGrowth, tagUpdateHarnessWrites } from './calls';
 import type { Figure } from './figure';
 import { functionFigures } from './function';
+import { idleClusterCalls, installPeakRssMb } from './install';
 import { fleetSynthGrowth, synthRatio } from './synth';
 
 const inProcesses = once(functionFigures);
@@ -19,6 +20,8 @@ const FIGURES: Record<string, [number, () => Promise<Figure>]> = {
   tagUpdateHarnessWrites: [0, tagUpdateHarnessWrites],
   tagCallGrowth: [2, tagCallGrowth],
   fleetRatio: [1.3, fleetRatio],
+  idleClusterCalls: [0, idleClusterCalls],
+  installPeakRssMb: [300, installPeakRssMb],
 };
 
 program

@@ -1,9 +1,10 @@
-import { AmiType, type FixedSettings } from '../../infra';
+import { App, Stack } from 'aws-cdk-lib';
+import { AmiType, ClusterOrchestratorProduct, type FixedSettings } from '../../infra';
 import { isAllowed } from '../stand-ins/authorizer';
 import { HOME, arnIn } from '../stand-ins/aws/aws';
 import { LAUNCHED_STACK, launchPolicies, useCatalog } from '../support/catalog';
 
-const { publish, snapshot } = useCatalog();
+const { folder, publish, snapshot } = useCatalog();
 const SWITCHES = ['installChart', 'createConnectors', 'prepareCluster'];
 const KEY = { harnessApiKeySecret: 'harness/api-key' };
 const WHOLE_PATH: FixedSettings = {
@@ -24,7 +25,7 @@ test.each(SWITCHES)('with %s on, a launch is shown nothing that could read the t
   const shown = Object.keys(await parametersWith({ ...KEY, [name]: true }));
   const dangerous = [
     ...['InstallChart', 'CreateConnectors', 'PrepareCluster', 'AdoptRelease'],
-    ...['ClusterOrchestratorNamespace', 'ClusterOrchestratorServiceAccount', 'ClusterAmis'],
+    ...['ClusterOrchestratorNamespace', 'ClusterOrchestratorServiceAccount', 'ClusterAmis', 'NodeRolePolicies'],
     ...['HttpsProxy', 'NoProxy', 'HarnessEndpoint', 'ClusterEndpoint', 'ClusterOidcArn'],
     ...['ChartRepository', 'ChartValues', 'DelegateChartRepository', 'DelegateValues', 'HelmUrl', 'HelmSha256'],
   ];
@@ -42,6 +43,18 @@ test.each([
 ])('a launch must name %s', async (_, fixed, required) => {
   const parameters = Object.entries<any>(await parametersWith(fixed));
   expect(parameters.filter(([, { Default }]) => Default === undefined).map(([name]) => name)).toEqual(required);
+});
+
+test('turning a switch on warns of the earlier versions that leave those settings open, and keeps them', async () => {
+  const warningsWith = (revision, fixedSettings) => {
+    const stack = new Stack(new App(), 'Admin');
+    new ClusterOrchestratorProduct(stack, 'Catalog', { owner: 'Platform', snapshotDirectory: folder(), revision, fixedSettings });
+    return stack.node.findChild('Catalog').node.metadata.map(({ data }) => data);
+  };
+  await publish(() => ({ revision: 'open', fixedSettings: KEY }));
+  await publish(() => ({ revision: 'closed', fixedSettings: WHOLE_PATH }));
+  expect(warningsWith('next', WHOLE_PATH)).toEqual([expect.stringMatching(/^The versions [\d.]+-open let a launch/)]);
+  expect(warningsWith('next', KEY)).toEqual([]);
 });
 
 describe('the launch role', () => {

@@ -1,3 +1,4 @@
+import { pick } from 'es-toolkit';
 import { discoveryTagKey } from '../../core/contract/ownership';
 import { UserError } from '../../core/errors';
 import type { ClusterConfig } from '../../infra/config/cluster';
@@ -111,7 +112,12 @@ export class Demo {
       ...outcome,
       outputs: Object.fromEntries(outputs),
       ec2Tags: Object.fromEntries(tags),
-      harness: world.harness.objects,
+      harness: {
+        ...world.harness.objects,
+        connectors: world.harness.fullConnectors,
+        delegateTokens: world.harness.activeDelegateTokens.map((name) => ({ name })),
+      },
+      kubernetes: await this.inClusters(),
       calls: { aws: count('aws'), harnessReads: count('harness', false), harnessWrites: count('harness', true) },
     });
     this.steps.push(step);
@@ -123,6 +129,16 @@ export class Demo {
       secrets: regions.flatMap((region) => Object.values<any>(region.secrets).map(({ name }) => name)),
       parameters: names(regions, 'parameters'),
     });
+  }
+
+  /** A release's values hold a token, so they are left out. */
+  private async inClusters() {
+    const { clusters } = this.world.kubernetes;
+    const releases = (await Promise.all(clusters.map((cluster) => cluster.releases()))).flat();
+    return {
+      releases: releases.map((release) => pick(release, ['name', 'namespace', 'revision', 'status', 'chart'])),
+      nodePools: (await Promise.all(clusters.map((cluster) => cluster.nodePools()))).flat(),
+    };
   }
 
   /** Runs the real `status` command on the healthy stack, and again after a tag and the role assignment are removed. */

@@ -6,11 +6,13 @@ import { join, resolve } from 'node:path';
 import { World } from '../stand-ins/world';
 import { Demo } from './demo';
 
-const DEFAULT_FILES = ['examples/basic.yaml', 'examples/basic-updated.yaml'];
+const DEFAULT_FILES = ['examples/install.yaml', 'examples/install-updated.yaml'];
 
 program
   .name('npm run demo --')
-  .description('Deploys config files against stand-ins for CloudFormation, AWS and Harness, all on this machine.')
+  .description(
+    'Deploys config files against stand-ins for CloudFormation, AWS, Harness, Helm and Kubernetes, all on this machine.',
+  )
   .argument('[files...]', 'the first creates the stack, and each later one updates it')
   .option('--json', 'print only the state after each step, as JSON')
   .action(async (files, { json }) => {
@@ -25,7 +27,7 @@ program
       if (json) console.log(JSON.stringify({ steps: demo.steps }));
       process.exitCode = demo.steps.every(({ ok }) => ok) ? 0 : 1;
     } finally {
-      world.close();
+      await world.close();
       rmSync(scratch, { recursive: true });
     }
   })

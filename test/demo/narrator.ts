@@ -29,10 +29,20 @@ export function narrator(isQuiet: boolean) {
         'In Harness',
         listed(
           Object.fromEntries(
-            Object.entries<any>(step.harness).map(([kind, all]) => [kind, all.map((one) => one.id ?? one.identifier)]),
+            Object.entries<any>(step.harness).map(([kind, all]) => [
+              kind,
+              all.map((one) => one.id ?? one.identifier ?? one.name),
+            ]),
           ),
         ),
       );
+      section('In Kubernetes', [
+        ...step.kubernetes.releases.map(
+          ({ name, namespace, chart, revision, status }) =>
+            `release ${namespace}/${name}: chart ${chart.version}, revision ${revision}, ${status}`,
+        ),
+        ...listed({ nodePools: step.kubernetes.nodePools }),
+      ]);
       section(
         'Outputs',
         Object.entries(step.outputs).map(([name, value]) => `${name} = ${value}`),

@@ -13,11 +13,18 @@ export async function loadClusters(file: string): Promise<Config['clusters']> {
   return clusters;
 }
 
-/** Runs the real `cdk synth` on a copy of the file that points at the Harness stand-in. Returns the templates. */
+/** Runs the real `cdk synth` on a copy of the file that points at the stand-ins. Returns the templates. */
 export async function synth(world: World, file: string, scratch: string) {
   const folder = mkdtempSync(join(scratch, 'step-'));
   const config: any = parseConfig(await readText(file, MAX_CONFIG_BYTES));
-  const redirected = (cluster) => ({ ...cluster, harness_endpoint: world.urls.harness, https_proxy: null });
+  const { clusters, mirrors } = world.kubernetes;
+  const inCluster = clusters.length > 0 && { ...mirrors, cluster_endpoint: null };
+  const redirected = (cluster) => ({
+    ...cluster,
+    ...inCluster,
+    harness_endpoint: world.urls.harness,
+    https_proxy: null,
+  });
   const copy = config.clusters
     ? {
         ...config,

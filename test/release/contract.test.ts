@@ -205,6 +205,7 @@ test('each custom resource keeps its type', () => {
     'Custom::HarnessChart',
     'Custom::HarnessNodePools',
     'Custom::HarnessNodePoolCleanup',
+    'Custom::HarnessPodIdentityCleanup',
   ]);
 });
 

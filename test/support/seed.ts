@@ -1,6 +1,8 @@
-import { listedIds } from '../../core/schema/options';
+import { usesCluster } from '../../core/schema/installer-options';
+import { type Options, listedIds } from '../../core/schema/options';
 import type { ClusterConfig } from '../../infra/config/cluster';
 import { HOME, type Place, placeOfArn } from '../stand-ins/aws/aws';
+import { CHARTS, DELEGATE_CHART, ORCHESTRATOR_CHART } from '../stand-ins/helm/charts';
 import type { World } from '../stand-ins/world';
 
 /** Returns the account and region to deploy a config to: its own, or else its OIDC provider's, or else the default. */
@@ -10,11 +12,22 @@ export function placeOf({ stack, spec: { options } }: ClusterConfig): Place {
   return { account: stack.account ?? account ?? HOME.account, region: stack.region ?? region ?? HOME.region };
 }
 
+/** Gives the cluster an API server, and publishes a stand-in chart under each version that the config asks for. */
+async function seedInstall({ aws, kubernetes }: World, options: Options, place: Place) {
+  if (!aws.at(place).kubernetes?.[`:${options.cluster_name}`]) await kubernetes.attach(options.cluster_name, place);
+  const wanted = { [ORCHESTRATOR_CHART]: options.chart_version, [DELEGATE_CHART]: options.delegate_chart_version };
+  for (const [name, version] of Object.entries(wanted)) {
+    const published = CHARTS.filter((chart) => chart.name === name);
+    if (!published.some((chart) => chart.version === version)) CHARTS.push({ ...published[0], version });
+  }
+}
+
 /**
  * Creates in the stand-ins everything that a config refers to: the cluster, the EC2 resources, the connector, the API
  * key's secret, and any orchestrator to adopt.
  */
-export async function seed({ aws, harness }: World, { options }: ClusterConfig['spec'], place: Place) {
+export async function seed(world: World, { options }: ClusterConfig['spec'], place: Place) {
+  const { aws, harness } = world;
   if (!aws.at(place).clusters[`:${options.cluster_name}`]) {
     const serial = String(++aws.state.serial).padStart(7, '0');
     const network = { subnetIds: [`subnet-a${serial}`, `subnet-b${serial}`], groupId: `sg-c${serial}` };
@@ -22,12 +35,19 @@ export async function seed({ aws, harness }: World, { options }: ClusterConfig['
     const version = options.kubernetes_version ?? (options.ami_type?.startsWith('AL2_') ? '1.32' : undefined);
     await aws.addCluster(
       options.cluster_name,
-      { ...network, endpoint: options.cluster_endpoint, oidcArn: options.cluster_oidc_arn, version },
+      {
+        ...network,
+        endpoint: options.cluster_endpoint,
+        oidcArn: options.cluster_oidc_arn,
+        version,
+        hasProvider: !options.prepare_cluster,
+      },
       place,
     );
   }
   await aws.addResources(listedIds(options), place);
-  harness.addConnector(options.ccm_k8s_connector_id);
+  if (usesCluster(options)) await seedInstall(world, options, place);
+  if (!options.create_connectors) harness.addConnector(options.ccm_k8s_connector_id);
 
   const given = options.harness_api_key_secret;
   const home = given.startsWith('arn:') ? placeOfArn(given) : place;

@@ -1,12 +1,13 @@
 import { expectWorking, inventory } from '../support/invariants';
-import { IDS } from '../support/scenario';
-import { s, sweep } from './sweep';
+import { IDS, useScenario } from '../support/scenario';
+import { sweep } from './sweep';
 
+const s = useScenario();
 const { world, aws, harness } = s;
 const SETTINGS = { ami_type: 'AL2023_x86_64_STANDARD', savings: { spot_percent: 80, paused: false } };
 let before;
 
-sweep('a create', {
+sweep(world, 'a create', {
   prepare: async () => (before = await inventory(world)),
   run: (stack) => s.deploy(stack, SETTINGS),
   async check(stack, { ok }) {
@@ -23,7 +24,7 @@ sweep('a create', {
   },
 });
 
-sweep('a delete', {
+sweep(world, 'a delete', {
   async prepare(stack) {
     before = await inventory(world);
     await s.deploy(stack, SETTINGS);

@@ -37,11 +37,11 @@ export const FAULTS: Record<string, Fault> = {
   'lasting lost replies': { reply: (call) => call.apply().then(() => 'reset'), lasts: true },
 };
 
-/**
- * Injects a fault into the `nth` call named `name` during the event at index `event`. Returns a function that tells
- * whether that call was reached.
- */
-export function inject(world: World, { event, name, nth }: { event: number; name: string; nth: number }, fault: Fault) {
+/** The `nth` call named `name` during the event at index `event`. */
+export type Site = { event: number; name: string; nth: number };
+
+/** Injects a fault into one call. Returns a function that tells whether that call was reached. */
+export function inject(world: World, { event, name, nth }: Site, fault: Fault) {
   let seen = 0;
   world.intercept = (call) => {
     if (call.name !== name || world.lambda.events.length !== event + 1) return undefined;

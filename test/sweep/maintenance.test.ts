@@ -1,12 +1,13 @@
 import { expectWorking, tokenOf } from '../support/invariants';
-import { IDS } from '../support/scenario';
-import { s, sweep } from './sweep';
+import { IDS, useScenario } from '../support/scenario';
+import { sweep } from './sweep';
 
+const s = useScenario();
 const { world, harness } = s;
 const DAY_MS = 86_400_000;
 let clusterToken;
 
-sweep('a rotation', {
+sweep(world, 'a rotation', {
   async prepare(stack) {
     await s.deploy(stack, { token_rotation_days: 30 });
     await world.lambda.rotate(stack);
@@ -25,7 +26,7 @@ sweep('a rotation', {
   },
 });
 
-sweep('the daily run', {
+sweep(world, 'the daily run', {
   async prepare(stack) {
     await s.deploy(stack, { savings: { spot_percent: 80 } });
     clusterToken = await tokenOf(world, stack);

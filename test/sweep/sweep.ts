@@ -1,11 +1,16 @@
 import { pick } from 'es-toolkit';
 import type { Stack } from '../stand-ins/stack/stack';
+import type { World } from '../stand-ins/world';
 import { expectNoLeak, inventory } from '../support/invariants';
-import { IDS, SPARE_IDS, useScenario } from '../support/scenario';
-import { FAULTS, inject } from './faults';
+import { IDS, SPARE_IDS } from '../support/scenario';
+import { FAULTS, type Fault, type Site, inject } from './faults';
 import { replayRepeats } from './replay';
 
 export interface Operation<Outcome> {
+  /** Limits the faults to some events, when another sweep covers the rest. */
+  covers?(event: any): boolean;
+  /** For a slow operation. Each call then gets one kind of fault, in turn, unless `SWEEP_ALL` is set. */
+  isSampled?: boolean;
   /** Brings the stack to where the operation starts. */
   prepare(stack: Stack): Promise<unknown>;
   run(stack: Stack): Promise<Outcome>;
@@ -15,11 +20,8 @@ export interface Operation<Outcome> {
   check(stack: Stack, outcome: Outcome): Promise<Stack | void>;
 }
 
-export const s = useScenario();
-const { world, aws, harness } = s;
-
 /** Adds objects and tags that belong to someone else, with names that a careless delete would match. */
-async function addBystanders() {
+async function addBystanders({ aws, harness }: World) {
   harness.addConnector('neighbour-ccm');
   harness.addOrchestrator({
     name: 'dev',
@@ -45,7 +47,8 @@ async function addBystanders() {
   await aws.setTag(SPARE_IDS[0], 'team', 'platform');
 }
 
-function snapshot(stack: Stack) {
+function snapshot(world: World, stack: Stack) {
+  const { aws, harness } = world;
   const saved = JSON.stringify([aws.state, harness.state]);
   const [resources, outputs] = [{ ...stack.resources }, stack.outputs];
   const { now } = world.clock;
@@ -62,7 +65,7 @@ function snapshot(stack: Stack) {
  * Expects that the function ran twice for an event, and that both runs told CloudFormation the same. CloudFormation may
  * act on either response. Their reasons may differ, because a reason lists the warnings of its own run.
  */
-function expectHandledTwice(event) {
+function expectHandledTwice(world: World, event) {
   const { invocations, answers } = world.lambda;
   expect({ invocations: invocations.filter((one) => one === event).length }).toEqual({ invocations: 2 });
   // Rotation steps and the daily run do not come from CloudFormation, so they send no response.
@@ -77,24 +80,41 @@ function expectHandledTwice(event) {
 /** One run of a sweep. `start` arms the fault, and returns a function that afterwards checks that it took effect. */
 type Run = [where: string, start: () => () => void];
 
-afterEach(() => Reflect.deleteProperty(world.lambda, 'deliver'));
+/** Where a fault can strike in one event. `most` caps the repeats of a call, as a poll's length varies with its jitter. */
+function faultSites(event: number, calls: string[], most: number): Site[] {
+  return calls
+    .map((name, index) => ({ event, name, nth: calls.slice(0, index + 1).filter((one) => one === name).length }))
+    .filter(({ nth }) => nth <= most);
+}
+
+function faultRun(world: World, site: Site, [title, fault]: [string, Fault]): Run[] {
+  // If every attempt to send the response fails, no implementation could respond, so that case is skipped.
+  if (fault.lasts && site.name === 'answer') return [];
+  const start = () => {
+    const wasReached = inject(world, site, fault);
+    return () => expect(wasReached()).toBe(true);
+  };
+  return [[`${site.name} #${site.nth} with ${title}`, start]];
+}
 
 /**
  * Runs an operation once for each fault at each of its calls, and once for each event delivered twice. The calls and
  * events are taken from a run without faults, so a call that is added to the product is covered automatically.
  */
-export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
+export function sweep<Outcome>(world: World, title: string, operation: Operation<Outcome>) {
   async function each(runsOf: (event: number, calls: string[]) => Run[]) {
-    await addBystanders();
+    await addBystanders(world);
     const untouched = await inventory(world);
     const stack = world.stack();
     await operation.prepare(stack);
-    const restore = snapshot(stack);
+    const restore = snapshot(world, stack);
     const replay = replayRepeats(world);
     restore();
     await operation.run(stack);
     const runs = replay.callsByEvent.flatMap((calls, event) =>
-      runsOf(event, calls).map((run) => [event, ...run] as const),
+      (operation.covers?.(world.lambda.events[event]) === false ? [] : runsOf(event, calls)).map(
+        (run) => [event, ...run] as const,
+      ),
     );
     expect(runs.length).toBeGreaterThan(0);
 
@@ -134,27 +154,28 @@ export function sweep<Outcome>(title: string, operation: Operation<Outcome>) {
   }
 
   describe(title, () => {
-    test.each(Object.entries(FAULTS))('survives %s at each call', (_, fault) =>
-      each((event, calls) =>
-        calls
-          .map((name, index) => [name, calls.slice(0, index + 1).filter((earlier) => earlier === name).length] as const)
-          // If every attempt to send the response fails, no implementation could respond, so that case is skipped.
-          .filter(([name]) => !(fault.lasts && name === 'answer'))
-          .map(([name, nth]) => [
-            `${name} #${nth}`,
-            () => {
-              const wasReached = inject(world, { event, name, nth }, fault);
-              return () => expect(wasReached()).toBe(true);
-            },
-          ]),
-      ),
-    );
+    afterEach(() => Reflect.deleteProperty(world.lambda, 'deliver'));
+
+    if (operation.isSampled && !process.env.SWEEP_ALL) {
+      const faults = Object.entries(FAULTS);
+      let turn = 0;
+      test('survives a fault at each call', () =>
+        each((event, calls) =>
+          faultSites(event, calls, 1).flatMap((site) => faultRun(world, site, faults[turn++ % faults.length])),
+        ));
+    } else {
+      test.each(Object.entries(FAULTS))('survives %s at each call', (...fault) =>
+        each((event, calls) =>
+          faultSites(event, calls, operation.isSampled ? 3 : Infinity).flatMap((site) => faultRun(world, site, fault)),
+        ),
+      );
+    }
 
     test.each(['twice in turn', 'twice at once'] as const)('survives each event delivered %s', (delivery) =>
       each((event) => {
         const start = () => {
           world.lambda.delivery = () => (world.lambda.events.length === event + 1 ? delivery : 'once');
-          return () => expectHandledTwice(world.lambda.events[event]);
+          return () => expectHandledTwice(world, world.lambda.events[event]);
         };
         return [['its delivery', start]];
       }),

@@ -1,14 +1,15 @@
 import { expectWorking, orchestratorIdOf, tokenOf } from '../support/invariants';
-import { IDS, SPARE_IDS } from '../support/scenario';
-import { s, sweep } from './sweep';
+import { IDS, SPARE_IDS, useScenario } from '../support/scenario';
+import { sweep } from './sweep';
 
+const s = useScenario();
 const { world, harness } = s;
 const BEFORE = { savings: { spot_percent: 80, paused: false } };
 
 function sweepUpdate(title, changes, expectChanged) {
   let token, id;
   const ours = () => harness.state.orchestrators.filter((one) => one.k8s_connector_id !== 'neighbour_ccm');
-  sweep(title, {
+  sweep(world, title, {
     async prepare(stack) {
       await s.deploy(stack, BEFORE);
       [token, id] = [await tokenOf(world, stack), orchestratorIdOf(stack)];

@@ -25,9 +25,9 @@ export class Kubernetes {
     return [...this.known.values()].map(({ cluster }) => cluster).filter(({ state }) => state);
   }
 
-  /** The config keys that send the function to the local copies of Helm and the charts. It needs an `attach` first. */
+  /** The config keys that send the function to the local copies of Helm and the charts. It is empty until the first `attach`. */
   get mirrors() {
-    return this.downloads!.mirrors;
+    return this.downloads?.mirrors;
   }
 
   /** Gives a cluster of the AWS stand-in an empty API server, whose endpoint DescribeCluster then returns. */

@@ -1,0 +1,17 @@
+import { type ResourceHandler, deploymentOf } from '../cloudformation/resource';
+
+/**
+ * Restarts the chart's pods once their Pod Identity associations are gone. EKS prefers an association to IRSA, and an
+ * update deletes the associations only in its cleanup, so the pods that it restarted earlier have no credentials.
+ */
+export const handler: ResourceHandler<'identityCleanup'> = {
+  createOrUpdate: async (_session, request) => ({ physicalId: stablePhysicalId(request) }),
+
+  async delete(session, request) {
+    const cluster = await connectIfPresent(session, request);
+    if (!cluster) return;
+    const release = { name: CHART_RELEASE, namespace: request.properties.Namespace };
+    const latest = (await readHistory(cluster, release)).at(-1);
+    if (isOwned(latest?.labels, { owner: ownerId(deploymentOf(request)) })) await restart(cluster, release, request.requestId);
+  },
+};
