@@ -1,4 +1,4 @@
-import { isEqual } from 'es-toolkit';
+import { isEqual, pick } from 'es-toolkit';
 import { type Place, arnIn, partitionOf } from '../aws/aws';
 import type { World } from '../world';
 import { type Deployed, ResourceFailure, put, remove } from './providers';
@@ -30,7 +30,7 @@ export class Stack {
   /** The resources whose delete failed in the cleanup after an update. CloudFormation stops tracking them. */
   abandoned: string[] = [];
   private readonly children: Record<string, Stack> = {};
-  private rollback?: { before: Resources; pending: string[] };
+  private rollback?: { before: Resources; pending: string[]; order: string[] };
 
   constructor(
     readonly world: World,
@@ -99,7 +99,7 @@ export class Stack {
         deletionPolicy: DeletionPolicy,
       });
       if (reason === undefined) continue;
-      this.rollback = { before, pending: Object.keys(before) };
+      this.rollback = { before, pending: Object.keys(before), order: [...order.keys()] };
       await (isCreate ? this.removeAll('ROLLBACK', []) : this.continueRollback());
       return { ok: false, reason };
     }
@@ -120,7 +120,7 @@ export class Stack {
    * replacement instead.
    */
   async continueRollback(): Promise<Outcome> {
-    const { before, pending } = this.rollback!;
+    const { before, pending, order } = this.rollback!;
     this.status = 'UPDATE_ROLLBACK_IN_PROGRESS';
     for (const id of [...pending]) {
       const now = this.resources[id];
@@ -134,7 +134,8 @@ export class Stack {
       }
       pending.shift();
     }
-    await this.cleanUp('UPDATE_ROLLBACK', this.resources, before);
+    // What the update made is deleted in the reverse of its own template's order.
+    await this.cleanUp('UPDATE_ROLLBACK', pick(this.resources, order), before);
     return { ok: true };
   }
 
