@@ -24,12 +24,12 @@ export async function rotate(session: Session, clusterName: string, event: Rotat
   const store = new TokenStore(harness, record);
   const version = event.ClientRequestToken;
   const { AWSCURRENT: current, AWSPENDING: pending } = await store.versions();
-  // The cluster may be using any older token until it has the current one, so it always gets that before a prune.
-  const prune = async (wait: boolean): Promise<void> => {
-    if (session.chart) await (await import('./installer/token-sync')).syncToken(session, record, { wait });
+  // The cluster may be using any older token until it has the current one, so its pods restart with that before a prune.
+  const prune = async (): Promise<void> => {
+    if (session.chart) await (await import('./installer/token-sync')).syncToken(session, record, { wait: true });
     await store.prune();
   };
-  if (version === current) return event.Step === 'finishSecret' ? prune(true) : undefined;
+  if (version === current) return event.Step === 'finishSecret' ? prune() : undefined;
   if (version !== pending)
     throw new UserError(`Version ${version} of the token's secret is not pending, so this rotation is over.`);
 
@@ -37,7 +37,7 @@ export async function rotate(session: Session, clusterName: string, event: Rotat
   if (event.Step === 'createSecret') {
     if (verdict !== 'empty') return;
     // Prune first, because a key holds only a few tokens and abandoned rotations may have left some.
-    await prune(false);
+    await prune();
     return store.prune(await retryWithReobserve(harness, () => store.issue(version, 'AWSPENDING')));
   }
   // When a schedule is set up, Secrets Manager runs testSecret on an empty version, so the current one is tested.
@@ -51,5 +51,5 @@ export async function rotate(session: Session, clusterName: string, event: Rotat
   await moveStage(session, store.secretArn, 'AWSCURRENT', current, version).catch(async (error) => {
     if ((await store.versions()).AWSCURRENT !== version) throw error;
   });
-  await prune(true);
+  await prune();
 }
