@@ -33,6 +33,9 @@ export const LABELS = {
 /** The pod template annotation that holds a digest of the token and role. Changing it restarts the pods. */
 export const RESTART_ANNOTATION = `${OWNERSHIP_PREFIX}credentials`;
 
+/** The annotation on an adopted pool or node class that holds the spec that it had before, as JSON. */
+export const ADOPTED_SPEC_ANNOTATION = `${OWNERSHIP_PREFIX}adopted-spec`;
+
 /** The tag on a connector that holds the `createId`, beside `OWNER_TAG`. */
 export const CREATE_TAG = 'cloudformation_create';
 

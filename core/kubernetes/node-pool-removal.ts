@@ -1,5 +1,6 @@
 import { groupBy, partition } from 'es-toolkit';
-import { type Claim, LABELS } from '../contract/installer';
+import { ADOPTED_SPEC_ANNOTATION, type Claim, LABELS } from '../contract/installer';
+import { CLUSTER_ANNOTATION } from '../contract/ownership';
 import { UserError, someOf } from '../errors';
 import type { Kubernetes } from './client';
 import { type NodeClaim, type PoolObject, listPoolObjects, nodeNames, nodesOf } from './node-pools';
@@ -18,7 +19,22 @@ export async function ownedPoolObjects(cluster: Kubernetes, claim: Claim): Promi
 }
 
 export async function disownPools(cluster: Kubernetes, objects: PoolObject[]): Promise<void> {
-  for (const { resource, metadata } of objects) await cluster.patch(pathOf(resource, metadata), UNLABEL);
+  const unmark = { metadata: { ...UNLABEL.metadata, annotations: { [ADOPTED_SPEC_ANNOTATION]: null } } };
+  for (const { resource, metadata } of objects) await cluster.patch(pathOf(resource, metadata), unmark);
+}
+
+/**
+ * Gives adopted objects their earlier specs, because ours name an instance profile that is about to be deleted. The same
+ * apply takes our labels off, since a server-side apply removes the fields of ours that it leaves out.
+ */
+export async function handBackPools(cluster: Kubernetes, objects: PoolObject[]): Promise<void> {
+  for (const { resource, apiVersion, kind, metadata } of objects) {
+    const { [ADOPTED_SPEC_ANNOTATION]: spec, [CLUSTER_ANNOTATION]: clusterName } = metadata.annotations ?? {};
+    const kept = { name: metadata.name, annotations: { [CLUSTER_ANNOTATION]: clusterName } };
+    if (spec)
+      await cluster.apply(pathOf(resource, metadata), { apiVersion, kind, metadata: kept, spec: JSON.parse(spec) });
+  }
+  await disownPools(cluster, objects);
 }
 
 /** Deletes the pools that an update stopped declaring. One that has nodes is left, because deleting it would end them. */

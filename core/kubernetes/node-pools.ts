@@ -1,4 +1,4 @@
-import { type Claim, DEFAULT_POOL, LABELS } from '../contract/installer';
+import { ADOPTED_SPEC_ANNOTATION, type Claim, DEFAULT_POOL, LABELS } from '../contract/installer';
 import { CLUSTER_ANNOTATION } from '../contract/ownership';
 import { UserError, someOf } from '../errors';
 import { allSettledOrThrow } from '../runtime/deadline';
@@ -13,6 +13,8 @@ const RESOURCES_BY_KIND = { EC2NodeClass: 'ec2nodeclasses', NodePool: 'nodepools
 
 export interface PoolObject extends KubernetesObject {
   readonly resource: 'ec2nodeclasses' | 'nodepools';
+  readonly apiVersion?: string;
+  readonly kind?: string;
 }
 
 export type NodeClaim = KubernetesObject<
@@ -91,10 +93,15 @@ export async function applyPools(
   const writes = nodePoolManifests(pools, inputs).map((manifest) => {
     const metadata = manifest.metadata as KubernetesObject['metadata'];
     const resource = RESOURCES_BY_KIND[manifest.kind as keyof typeof RESOURCES_BY_KIND];
-    const found = existing.find((one) => one.resource === resource && one.metadata.name === metadata.name)?.metadata;
-    const isAdopted = found && (!isOwned(found.labels, claim) || found.labels?.[LABELS.adopted]);
-    const labels = { ...claimLabels(claim), [LABELS.retired]: 'false', ...(isAdopted && { [LABELS.adopted]: 'true' }) };
-    return { path: pathOf(resource, metadata), body: { ...manifest, metadata: { ...metadata, labels } } };
+    const found = existing.find((one) => one.resource === resource && one.metadata.name === metadata.name);
+    const adoptedSpec = found && specBeforeAdoption(found, claim);
+    const labels = {
+      ...claimLabels(claim),
+      [LABELS.retired]: 'false',
+      ...(adoptedSpec && { [LABELS.adopted]: 'true' }),
+    };
+    const annotations = { ...metadata.annotations, [ADOPTED_SPEC_ANNOTATION]: adoptedSpec };
+    return { path: pathOf(resource, metadata), body: { ...manifest, metadata: { ...metadata, labels, annotations } } };
   });
   // The server checks every manifest before any is applied, so one bad pool changes nothing.
   for (const dryRun of [true, false]) for (const { path, body } of writes) await cluster.apply(path, body, { dryRun });
@@ -103,6 +110,11 @@ export async function applyPools(
     (one) => isOurs(one) && !Object.hasOwn(pools, one.metadata.name),
   ))
     await cluster.patch(pathOf(resource, metadata), { metadata: { labels: { [LABELS.retired]: 'true' } } });
+}
+
+/** Returns the JSON of the spec that an object had before we took it over, or `undefined` if we made the object. */
+function specBeforeAdoption({ metadata, spec = {} }: PoolObject, claim: Claim): string | undefined {
+  return isOwned(metadata.labels, claim) ? metadata.annotations?.[ADOPTED_SPEC_ANNOTATION] : JSON.stringify(spec);
 }
 
 /** The default pool is added only to a cluster that has no pool. Once added, it stays. */

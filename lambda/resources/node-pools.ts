@@ -5,7 +5,7 @@ import { decodeOrchestratorId } from '../../core/contract/physical-ids';
 import { connect } from '../../core/harness/api/connect';
 import { absentIfMissing } from '../../core/harness/api/errors';
 import { setPaused } from '../../core/harness/api/orchestrators';
-import { disownPools, ownedPoolObjects, removePools } from '../../core/kubernetes/node-pool-removal';
+import { disownPools, handBackPools, ownedPoolObjects, removePools } from '../../core/kubernetes/node-pool-removal';
 import { applyPools, parsePools } from '../../core/kubernetes/node-pools';
 import { readHistory } from '../../core/kubernetes/release-history';
 import { allSettledOrThrow } from '../../core/runtime/deadline';
@@ -58,7 +58,7 @@ export const handler: ResourceHandler<'nodePools'> = {
       objects,
       ({ metadata }) => handsBack && metadata.labels?.[LABELS.adopted] === 'true',
     );
-    await disownPools(cluster, adopted);
+    await handBackPools(cluster, adopted);
     // Harness does not say whether an orchestrator is paused, so one that lives on could not be put back as it was.
     if (cause.endsDeployment && isOurs) await pauseOrchestrator(session, request);
     await removePools(cluster, removed, { name: CHART_RELEASE, namespace: request.properties.Namespace });
