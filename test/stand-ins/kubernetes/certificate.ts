@@ -7,7 +7,14 @@ export function loopbackCertificate() {
   const extensions = [
     { name: 'basicConstraints', cA: true },
     { name: 'keyUsage', digitalSignature: true, keyCertSign: true },
-    { name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] },
+    // Inside a proxy's tunnel to an IP address, Node checks the certificate against the name localhost.
+    {
+      name: 'subjectAltName',
+      altNames: [
+        { type: 7, ip: '127.0.0.1' },
+        { type: 2, value: 'localhost' },
+      ],
+    },
   ];
   return (made ??= nativeRequire('selfsigned')
     .generate([{ name: 'commonName', value: 'kubernetes' }], { keyType: 'ec', algorithm: 'sha256', extensions })

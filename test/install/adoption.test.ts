@@ -1,0 +1,116 @@
+import { CLUSTER_ANNOTATION } from '../../core/contract/ownership';
+import { inventory } from '../support/invariants';
+import {
+  OK,
+  OWNER,
+  applyPoolByHand,
+  aws,
+  deployThenRollBack,
+  expectRunning,
+  installByHand,
+  instanceStates,
+  logLevel,
+  ourLabels,
+  podNames,
+  refused,
+  release,
+  s,
+  watch,
+  world,
+} from './helpers';
+
+const ADOPT = { adopt_release: true };
+/** The annotation that the `manifests` command of release 1.0.0 put on each pool. */
+const FROM_MANIFESTS = { annotations: { [CLUSTER_ANNOTATION]: 'dev' } };
+const poolSpecs = async () =>
+  (await s.kubernetes.objects())
+    .filter(({ kind }) => ['NodePool', 'EC2NodeClass'].includes(kind))
+    .map(({ metadata, spec }) => [metadata.annotations, spec]);
+const writesToCluster = () =>
+  world.calls.filter(({ to, isWrite }) => ['kubernetes', 'helm'].includes(to) && isWrite).map(({ name }) => name);
+
+test("a release that is not the stack's is never changed, and the reason names adopt_release", async () => {
+  await installByHand();
+  const before = await release();
+  expect(await s.deploy(world.stack())).toEqual(refused(/is not this stack's.*set adopt_release to true/));
+  expect([await release(), writesToCluster()]).toEqual([before, []]);
+});
+
+test('a release that someone else put in place of ours survives a rotation and the delete', async () => {
+  const stack = await s.deployed({ token_rotation_days: 30 });
+  await s.kubernetes.helm(['uninstall', (await release()).name, '--namespace', 'kube-system']);
+  await installByHand();
+  const [before, pods] = [await release(), await podNames()];
+  expect(await world.lambda.rotate(stack)).toMatchObject(OK);
+  expect(await stack.delete()).toEqual(OK);
+  expect([await release(), await podNames()]).toEqual([before, pods]);
+});
+
+test("an adoption has no downtime, takes over 1.0.0's pool, and does not take the autoscaler for Karpenter", async () => {
+  await installByHand();
+  await applyPoolByHand('batch', FROM_MANIFESTS);
+  await s.kubernetes.launchNode('batch');
+  const workloadsUp = watch(
+    ({ to }) => to === 'kubernetes',
+    async () => new Set((await s.kubernetes.runningPods()).map(({ workload }) => workload)).size,
+  );
+  const stack = await s.deployed({ ...ADOPT, node_pools: ['batch'] });
+  expect([...new Set(workloadsUp)]).toEqual([3]);
+  await expectRunning(stack);
+  expect((await release()).revision).toBe(2);
+  expect(await s.kubernetes.api.get('ec2nodeclasses', 'batch')).toMatchObject({
+    metadata: { labels: { [OWNER]: (await release()).labels[OWNER] } },
+    spec: { instanceProfile: stack.outputs.EksClusterDefaultInstanceProfile },
+  });
+  expect(instanceStates()).toEqual(['running']);
+});
+
+test('a rolled-back adoption leaves the release running with its own token and role, and its pool as it was', async () => {
+  const { token, role } = await installByHand();
+  await applyPoolByHand('batch', FROM_MANIFESTS);
+  await s.kubernetes.launchNode('batch');
+  const [before, { values }, specs] = [await inventory(world), await release(), await poolSpecs()];
+  await deployThenRollBack(world.stack(), { ...ADOPT, node_pools: ['batch'] });
+
+  expect(await inventory(world)).toEqual(before);
+  expect(await release()).toMatchObject({ status: 'deployed', values });
+  expect(await s.kubernetes.runningPods()).toMatchObject(Array(3).fill({ token, role }));
+  expect((await s.kubernetes.objects()).flatMap(({ metadata }) => ourLabels(metadata.labels))).toEqual([]);
+  expect(instanceStates()).toEqual(['running']);
+  expect(await poolSpecs()).toEqual(specs);
+});
+
+test('a stack can take back the release and the pool that it gave up, without restarting a pod', async () => {
+  const stack = await s.deployed();
+  const pods = await podNames();
+  expect(await s.deploy(stack, { install_chart: false })).toEqual(OK);
+  expect(await s.deploy(stack, { ...ADOPT, node_pools: ['default'] })).toEqual(OK);
+  await expectRunning(stack);
+  expect(await podNames()).toEqual(pods);
+  expect((await s.kubernetes.api.get('nodepools', 'default')).metadata.labels).toHaveProperty([OWNER]);
+});
+
+describe('an adoption is refused, with the fix,', () => {
+  test('while a node class names another instance profile, until the stack uses the role of that profile', async () => {
+    await installByHand();
+    await applyPoolByHand('theirs');
+    const [roleArn, profileArn] = ['role/nodes', 'instance-profile/theirs'].map(
+      (name) => `arn:aws:iam::123456789012:${name}`,
+    );
+    aws.iamOf().roles.nodes = { arn: roleArn };
+    aws.iamOf().profiles.theirs = { arn: profileArn, role: 'nodes' };
+    expect(await s.deploy(world.stack(), ADOPT)).toEqual(refused(/EC2NodeClass theirs .*Set existing_node_role_arn/));
+    expect(writesToCluster()).toEqual([]);
+    await expectRunning(await s.deployed({ ...ADOPT, existing_node_role_arn: roleArn }));
+    expect(await s.kubernetes.nodePools()).toEqual(['theirs']);
+  });
+
+  test('while the installed chart is newer, or has values that chart_values lacks', async () => {
+    await installByHand({ version: '0.5.1', more: logLevel('debug') });
+    const { reason } = await s.deploy(world.stack(), ADOPT);
+    expect(reason).toMatch(/newer than 0\.5\.0\. Set chart_version to 0\.5\.1/);
+    expect(reason).toMatch(/also sets clusterOrchestrator\.operator\.logLevel.* into chart_values/);
+    expect(writesToCluster()).toEqual([]);
+    await expectRunning(await s.deployed({ ...ADOPT, chart_version: '0.5.1', chart_values: logLevel('debug') }));
+  });
+});

@@ -1,0 +1,52 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DEPLOYMENTS, ENDPOINT } from '../release/deployments';
+import type { Scenario } from '../support/scenario';
+import { inventory, tokenOf } from '../support/invariants';
+import { STANDALONE, resourcesOf } from '../support/templates';
+import { OK, aws, harness, refused, s, world } from './helpers';
+
+const FIXTURE = readFileSync(join(__dirname, '..', 'fixtures', 'release-1.0.0.json'), 'utf8');
+const RECORDED_CLUSTER = 'https://C1.gr7.us-west-2.eks.amazonaws.com';
+
+/** Restores a stack that release 1.0.0 deployed, on a cluster that has an API server, with today's code. */
+async function restore(route: string) {
+  const text = FIXTURE.replaceAll(ENDPOINT, world.urls.harness).replaceAll(RECORDED_CLUSTER, s.cluster.endpoint);
+  const recorded = JSON.parse(text).deployments[route];
+  const stack = Object.assign(world.stack(), recorded.stack);
+  [aws.state, harness.state] = [recorded.aws, recorded.harness];
+  const [{ properties }] = stack.ofType('AWS::Lambda::Function');
+  for (const one of [properties, ...Object.values<any>(aws.at().functions)])
+    one.Code = resourcesOf(STANDALONE, 'AWS::Lambda::Function')[0].Properties.Code;
+  await world.kubernetes.attach('dev');
+  return stack;
+}
+
+/** Deploys the recorded settings of a route, with these switches on and no others. */
+function upgrade(stack, route: string, switches = {}) {
+  const config = (changes) => s.config({ install_chart: undefined, ...changes, ...switches });
+  return DEPLOYMENTS[route](Object.create(s, { config: { value: config } }) as Scenario, stack);
+}
+
+describe.each(['config file', 'template'])('a 1.0.0 stack from the %s', (route) => {
+  test.each(['install_chart', 'create_connectors', 'prepare_cluster'])(
+    'refuses one update that both leaves 1.0.0 and turns %s on, and says to upgrade first',
+    async (key) => {
+      const stack = await restore(route);
+      const before = await inventory(world);
+      expect(await upgrade(stack, route, { [key]: true })).toEqual(
+        refused(new RegExp(`${key}: .*1\\.0\\.0.*Deploy once without it`)),
+      );
+      expect([stack.status, await inventory(world)]).toEqual(['UPDATE_ROLLBACK_COMPLETE', before]);
+      expect(world.calls.filter(({ to }) => to === 'kubernetes')).toEqual([]);
+    },
+  );
+
+  test('upgrades with no call to the cluster, and then installs the chart with the token that it had', async () => {
+    const stack = await restore(route);
+    const token = await tokenOf(world, stack);
+    expect(await s.callsDuring(async () => expect(await upgrade(stack, route)).toEqual(OK), 'kubernetes')).toEqual([]);
+    expect(await upgrade(stack, route, { install_chart: true })).toEqual(OK);
+    expect(await s.kubernetes.runningPods()).toMatchObject([{ token }, { token }, { token }]);
+  });
+});

@@ -1,0 +1,86 @@
+import { KARPENTER_CRDS } from '../stand-ins/helm/charts';
+import { OK, applyPoolByHand, deployThenRollBack, instanceStates, reasons, refused, s, watch, world } from './helpers';
+
+const limitOf = async (name: string) => (await s.kubernetes.api.get('nodepools', name)).spec.limits;
+const classNames = async () => (await s.kubernetes.api.list('ec2nodeclasses')).map(({ metadata }) => metadata.name);
+
+/** Gives the cluster a pool that is not the stack's, as an earlier Karpenter would have left it. */
+async function addTheirPool(name: string) {
+  await s.kubernetes.addCrds(KARPENTER_CRDS);
+  await applyPoolByHand(name);
+  return s.kubernetes.api.get('nodepools', name);
+}
+
+test('a changed pool is applied without running Helm, and a rollback puts it back', async () => {
+  const batch = { labels: { team: 'data' }, capacity_types: ['spot'], disk_size: 100 };
+  const stack = await s.deployed({ node_pools: { batch: { ...batch, cpu_limit: 10 } } });
+  expect([await s.kubernetes.nodePools(), await limitOf('batch')]).toEqual([['batch'], { cpu: '10' }]);
+
+  const update = async () =>
+    expect(await s.deploy(stack, { node_pools: { batch, web: { cpu_limit: 5 } } })).toEqual(OK);
+  expect(await s.callsDuring(update, 'helm')).toEqual([]);
+  expect([await limitOf('batch'), await limitOf('web')]).toEqual([undefined, { cpu: '5' }]);
+
+  await deployThenRollBack(stack, { node_pools: { batch, web: { cpu_limit: 50 }, extra: {} } });
+  await s.kubernetes.settle();
+  expect([await s.kubernetes.nodePools(), await classNames()]).toEqual([
+    ['batch', 'web'],
+    ['batch', 'web'],
+  ]);
+  expect(await limitOf('web')).toEqual({ cpu: '5' });
+});
+
+test('the default pool is not added to a cluster that has a pool, and that pool outlives the stack', async () => {
+  const theirs = await addTheirPool('theirs');
+  const stack = await s.deployed();
+  expect(await s.kubernetes.nodePools()).toEqual(['theirs']);
+  expect(await stack.delete()).toEqual(OK);
+  expect(await s.kubernetes.api.list('nodepools')).toEqual([theirs]);
+});
+
+test("a declared pool whose name is taken by someone else's is refused before anything is installed", async () => {
+  const theirs = await addTheirPool('batch');
+  expect(await s.deploy(world.stack(), { node_pools: ['batch'] })).toEqual(refused(/nodepools\/batch.*another name/));
+  expect(await s.kubernetes.api.list('nodepools')).toEqual([theirs]);
+  expect(world.calls.filter(({ to }) => to === 'helm')).toEqual([]);
+});
+
+describe('a pool that is no longer declared', () => {
+  test('is refused while it has nodes, which the reason names', async () => {
+    const stack = await s.deployed({ node_pools: ['batch', 'web'] });
+    const { instanceId } = await s.kubernetes.launchNode('batch');
+    expect(await s.deploy(stack, { node_pools: ['web'] })).toEqual(
+      refused(new RegExp(`pool batch .* has nodes: ${instanceId}`)),
+    );
+    await s.kubernetes.settle();
+    expect([stack.status, await s.kubernetes.nodePools()]).toEqual(['UPDATE_ROLLBACK_COMPLETE', ['batch', 'web']]);
+    expect(instanceStates()).toEqual(['running']);
+  });
+
+  test('is deleted only in the cleanup phase, so an update that rolls back never deletes it', async () => {
+    const stack = await s.deployed({ node_pools: ['batch', 'web'] });
+    const statuses = watch(
+      ({ name }) => name === 'DELETE nodepools',
+      () => stack.status,
+    );
+    await deployThenRollBack(stack, { node_pools: ['web'] });
+    expect([statuses, await s.kubernetes.nodePools()]).toEqual([[], ['batch', 'web']]);
+
+    expect(await s.deploy(stack, { node_pools: ['web'] })).toEqual(OK);
+    await s.kubernetes.settle();
+    expect(statuses).toEqual(['UPDATE_COMPLETE_CLEANUP_IN_PROGRESS']);
+    expect([await s.kubernetes.nodePools(), await classNames()]).toEqual([['web'], ['web']]);
+  });
+
+  test('stays, with a warning, if it gets a node while the update runs', async () => {
+    const stack = await s.deployed({ node_pools: ['batch', 'web'] });
+    watch(
+      ({ name }) => name === 'PATCH nodepools',
+      () => s.kubernetes.launchNode('batch'),
+    );
+    expect(await s.deploy(stack, { node_pools: ['web'] })).toEqual(OK);
+    await s.kubernetes.settle();
+    expect([await s.kubernetes.nodePools(), instanceStates()]).toEqual([['batch', 'web'], ['running']]);
+    expect(reasons()).toMatch(/pool batch is not declared, but it stays/);
+  });
+});
