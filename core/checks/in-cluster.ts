@@ -57,25 +57,24 @@ function missingPaths(installed: unknown, wanted: unknown, path: string[]): stri
   return Object.entries(installed).flatMap(([key, value]) => missingPaths(value, wanted?.[key], [...path, key]));
 }
 
-/** Our controller may pass only our node role, so after an adoption it could not launch from any other node class. */
-export async function refuseForeignNodeClasses(
+/** Describes each node class that our controller could not launch from, because it may pass only our node role. */
+export async function foreignNodeClasses(
   session: Session,
   classes: PoolObject[],
   nodeRoleName: string,
-): Promise<void> {
-  if (classes.length === 0) return;
+): Promise<string[]> {
+  if (classes.length === 0) return [];
   const profiles = (await (await import('../aws/iam')).profilesOfRole(session, nodeRoleName)).map(({ name }) => name);
-  const foreign = classes.filter(({ spec = {} }) =>
-    spec.instanceProfile ? !profiles.includes(String(spec.instanceProfile)) : spec.role !== nodeRoleName,
-  );
-  refuseIfAny(
-    foreign.map(
+  return classes
+    .filter(({ spec = {} }) =>
+      spec.instanceProfile ? !profiles.includes(String(spec.instanceProfile)) : spec.role !== nodeRoleName,
+    )
+    .map(
       ({ metadata, spec = {} }) =>
-        `adopt_release: the EC2NodeClass ${metadata.name} launches nodes as ${quote(spec.instanceProfile ?? spec.role)}, ` +
-        "which this stack's controller may not use. Set existing_node_role_arn to those nodes' role. Or deploy without " +
-        'install_chart, point the class at the output EksClusterDefaultInstanceProfile, and then adopt.',
-    ),
-  );
+        `the EC2NodeClass ${metadata.name} launches nodes as ${quote(spec.instanceProfile ?? spec.role)}, ` +
+        "which this stack's controller may not use. Set existing_node_role_arn to those nodes' role. Or, with " +
+        'install_chart off, point the class at the output EksClusterDefaultInstanceProfile first.',
+    );
 }
 
 /** Deleting a NodePool ends its nodes, and no rollback would bring them back. */

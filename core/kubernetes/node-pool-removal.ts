@@ -6,7 +6,7 @@ import type { Kubernetes } from './client';
 import { type NodeClaim, type PoolObject, listPoolObjects, nodeNames, nodesOf } from './node-pools';
 import { UNLABEL, isOwned, pathOf } from './objects';
 import type { ReleaseName } from './release-history';
-import { isRunning } from './workloads';
+import { isControllerRunning } from './workloads';
 
 const DRAIN_LIMIT_MS = 600_000;
 const FINALIZER_LIMIT_MS = 60_000;
@@ -37,12 +37,17 @@ export async function handBackPools(cluster: Kubernetes, objects: PoolObject[]):
   await disownPools(cluster, objects);
 }
 
-/** Deletes the pools that an update stopped declaring. One that has nodes is left, because deleting it would end them. */
+/**
+ * Deletes the pools that an update stopped declaring. One that has nodes is left, because deleting it would end them.
+ * One that was adopted is handed back, because this also runs when the update that adopted it is rolled back.
+ */
 export async function deleteRetiredPools(cluster: Kubernetes, claim: Claim): Promise<void> {
   const retired = (await ownedPoolObjects(cluster, claim)).filter(
     ({ metadata }) => metadata.labels?.[LABELS.retired] === 'true',
   );
-  for (const [name, objects] of Object.entries(groupBy(retired, ({ metadata }) => `pool ${metadata.name}`))) {
+  const [adopted, made] = partition(retired, ({ metadata }) => metadata.labels?.[LABELS.adopted] === 'true');
+  await handBackPools(cluster, adopted);
+  for (const [name, objects] of Object.entries(groupBy(made, ({ metadata }) => `pool ${metadata.name}`))) {
     const nodes = await nodesOf(cluster, objects);
     if (nodes.length === 0)
       for (const { resource, metadata } of objects) await cluster.delete(pathOf(resource, metadata));
@@ -58,7 +63,7 @@ export async function removePools(cluster: Kubernetes, objects: PoolObject[], re
   const [pools, classes] = partition(objects, ({ resource }) => resource === 'nodepools');
   for (const { metadata } of pools) await cluster.delete(pathOf('nodepools', metadata));
 
-  const hasController = await isRunning(cluster, release);
+  const hasController = await isControllerRunning(cluster, release);
   const nodes = await deadline.pollUntil(
     () => nodesOf(cluster, objects),
     (left) => left.length === 0,
@@ -90,7 +95,7 @@ async function clearEndedNodes(cluster: Kubernetes, nodes: NodeClaim[], hasContr
     throw new UserError(
       `These nodes of the stack's pools are still running: ${nodeNames(running)}. ` +
         (hasController
-          ? 'A PodDisruptionBudget may block their drain, or a pool that Harness derived may use their node class: see "kubectl get nodeclaims -o wide".'
+          ? 'See "kubectl get nodeclaims -o wide". A PodDisruptionBudget may block their drain. If they belong to a pool that Harness derived from the stack\'s, delete that pool.'
           : `The orchestrator's controller is not running, so nothing will end them. Drain them, and terminate ${someOf(instances, 20)}.`),
     );
   }

@@ -2,6 +2,7 @@ import { ADOPTED_SPEC_ANNOTATION, type Claim, DEFAULT_POOL, LABELS } from '../co
 import { CLUSTER_ANNOTATION } from '../contract/ownership';
 import { UserError, someOf } from '../errors';
 import { allSettledOrThrow } from '../runtime/deadline';
+import { valueAt } from '../schema/merge';
 import { type NodePools, readNodePools } from '../schema/node-pools';
 import { prefixed, refuseProblems } from '../schema/problems';
 import type { Kubernetes } from './client';
@@ -128,7 +129,12 @@ function wantsDefaultPool(
   if (sameName.some(isOurs)) return true;
   if (!sameName.every((one) => mayTakeOver(one, clusterName))) return false;
   // A controller that we have just started may already have made its own pools, whose node class cannot boot AL2023.
-  return pools.every((pool) => isOurs(pool) || (isNewInstall && pool.metadata.name.startsWith('harness-default')));
+  const isHarnessDefault = (pool: PoolObject): boolean =>
+    isNewInstall && pool.metadata.name.startsWith('harness-default');
+  // Pools that Harness derived from an earlier stack's default pool outlive it, and launch nothing without its class.
+  const isOrphan = (pool: PoolObject): boolean =>
+    sameName.length === 0 && valueAt(pool.spec, 'template.spec.nodeClassRef.name') === DEFAULT_POOL;
+  return pools.every((pool) => isOurs(pool) || isHarnessDefault(pool) || isOrphan(pool));
 }
 
 /** The controller may install the CRDs itself, some time after its pod is ready. */

@@ -77,7 +77,7 @@ export class Release {
       if (force || latest?.status !== 'deployed' || !matches(latest)) {
         await (latest ? this.keepShared(history) : ensureNamespace(this.cluster, this.target, this.claim));
         // Going back to an earlier revision needs no chart repository, so an outage there cannot block a rollback.
-        const earlier = force ? undefined : lastApplied(history.filter(matches));
+        const earlier = lastApplied(history.filter(matches));
         await (earlier
           ? helm.rollback(earlier.number)
           : helm.upgrade({ ...desired, chart: this.target.chart.name, labels }));

@@ -51,11 +51,19 @@ async function workloadsOf(cluster: Kubernetes, { name, namespace }: ReleaseName
   return lists.flat().filter((workload) => releaseOf(workload) === name);
 }
 
-/** Whether any pod of the release's Deployments is running. */
-export async function isRunning(cluster: Kubernetes, release: ReleaseName): Promise<boolean> {
-  return (await workloadsOf(cluster, release)).some(
-    ({ resource, status }) => resource === 'deployments' && (status?.availableReplicas ?? 0) > 0,
-  );
+/** Whether the component that launches and ends nodes is running. In older charts the operator does that. */
+export async function isControllerRunning(cluster: Kubernetes, release: ReleaseName): Promise<boolean> {
+  const workloads = await workloadsOf(cluster, release);
+  const named = (name: string): Workload | undefined => workloads.find(({ metadata }) => metadata.name === name);
+  const controller = named('cluster-orch-autoscaler') ?? named('cluster-orch-operator') ?? workloads[0];
+  return (controller?.status?.availableReplicas ?? 0) > 0;
+}
+
+/** Restarts the release's pods, once for each `reason`. */
+export async function restart(cluster: Kubernetes, release: ReleaseName, reason: string): Promise<void> {
+  const annotations = { [`${RESTART_ANNOTATION}-reloaded`]: reason };
+  for (const { resource, metadata } of await workloadsOf(cluster, release))
+    await cluster.patch(pathOf(resource, metadata), { spec: { template: { metadata: { annotations } } } });
 }
 
 /**

@@ -14,14 +14,16 @@ import { isEqual, mapValues } from 'es-toolkit';
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { principalAssociationId } from '../../core/contract/names';
+import { usesCluster } from '../../core/schema/installer-options';
 import type { Options } from '../../core/schema/options';
 import type { Problem } from '../../core/schema/problems';
 import { isMap } from '../../core/schema/read-fields';
+import { parameterName } from '../key-names';
 import { packageVersion } from '../package-files';
 import type { PreflightResource } from '../resources/preflight';
 import { fillTemplate } from '../template/template';
 import { addLaunchRole } from './launch-role';
-import type { CatalogSettings } from './settings';
+import { type CatalogSettings, FIXED_WHEN_INSTALLING } from './settings';
 
 export interface Published {
   readonly portfolio: Portfolio;

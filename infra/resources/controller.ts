@@ -121,7 +121,11 @@ export class Controller extends Construct {
 
   get createsAssociations(): Switch {
     const { inputs } = this;
-    return inputs.all('CreatesAssociations', inputs.isOn('use_eks_pod_identity'), inputs.isOn('create_pod_identity_associations'));
+    return inputs.all(
+      'CreatesAssociations',
+      inputs.isOn('use_eks_pod_identity'),
+      inputs.isOn('create_pod_identity_associations'),
+    );
   }
 
   private addAssociations(): void {

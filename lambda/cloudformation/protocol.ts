@@ -39,6 +39,7 @@ const HANDLERS: { [K in ResourceKind]: () => Promise<{ handler: ResourceHandler<
   chart: () => import('../resources/chart'),
   nodePools: () => import('../resources/node-pools'),
   poolCleanup: () => import('../resources/pool-cleanup'),
+  identityCleanup: () => import('../resources/identity-cleanup'),
 };
 
 /** Runs the resource's handler, and always responds to CloudFormation. Part of the time is reserved for the response. */

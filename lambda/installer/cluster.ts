@@ -22,7 +22,7 @@ export async function connectTo(session: Session, clusterName: string): Promise<
 /** For a delete. Returns `undefined` if the cluster is gone or was rebuilt, as what we installed went with it. */
 export async function connectIfPresent(
   session: Session,
-  request: ResourceRequest<'delegate' | 'chart' | 'nodePools' | 'poolCleanup'>,
+  request: ResourceRequest<'delegate' | 'chart' | 'nodePools' | 'poolCleanup' | 'identityCleanup'>,
 ): Promise<Kubernetes | undefined> {
   const cluster = await describeCluster(session, deploymentOf(request).clusterName);
   if (cluster && cluster.status !== 'DELETING' && clusterDigest(cluster) === request.properties.ClusterDigest)

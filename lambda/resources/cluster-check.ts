@@ -1,7 +1,7 @@
 import { difference } from 'es-toolkit';
 import {
   checkReleaseAdoption,
-  refuseForeignNodeClasses,
+  foreignNodeClasses,
   refuseOtherAutoscalers,
   refuseRemovingBusyPools,
 } from '../../core/checks/in-cluster';
@@ -82,12 +82,17 @@ class ClusterCheck {
     const pools = parsePools(chart.NodePools);
     const objects = await listPoolObjects(cluster);
     await list.need(async () => refuseTakenNames(objects, Object.keys(pools), deployment.clusterName));
-    if (state === 'foreign' && this.mayAdopt) {
+    if (state === 'absent' || (state === 'foreign' && this.mayAdopt)) {
       // The declared pools are about to be applied with our instance profile.
       const others = objects.filter(
         ({ resource, metadata }) => resource === 'ec2nodeclasses' && !Object.hasOwn(pools, metadata.name),
       );
-      await list.need(() => refuseForeignNodeClasses(cluster.session, others, chart.NodeRoleName));
+      await list.need(async () => {
+        const problems = await foreignNodeClasses(cluster.session, others, chart.NodeRoleName);
+        // An adoption would stop a controller that works. Without a release, no controller serves those classes now.
+        if (state === 'foreign') refuseIfAny(problems.map((problem) => `adopt_release: ${problem}`));
+        for (const problem of problems) cluster.session.log.warn(`No node will launch from it: ${problem}`);
+      });
     }
 
     const before = this.request.oldProperties?.Chart;

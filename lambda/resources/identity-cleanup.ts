@@ -1,4 +1,11 @@
+import { ownerId } from '../../core/contract/deployment';
+import { CHART_RELEASE } from '../../core/contract/installer';
+import { isOwned } from '../../core/kubernetes/objects';
+import { readHistory } from '../../core/kubernetes/release-history';
+import { restart } from '../../core/kubernetes/workloads';
 import { type ResourceHandler, deploymentOf } from '../cloudformation/resource';
+import { connectIfPresent } from '../installer/cluster';
+import { stablePhysicalId } from '../installer/events';
 
 /**
  * Restarts the chart's pods once their Pod Identity associations are gone. EKS prefers an association to IRSA, and an
@@ -12,6 +19,7 @@ export const handler: ResourceHandler<'identityCleanup'> = {
     if (!cluster) return;
     const release = { name: CHART_RELEASE, namespace: request.properties.Namespace };
     const latest = (await readHistory(cluster, release)).at(-1);
-    if (isOwned(latest?.labels, { owner: ownerId(deploymentOf(request)) })) await restart(cluster, release, request.requestId);
+    if (isOwned(latest?.labels, { owner: ownerId(deploymentOf(request)) }))
+      await restart(cluster, release, request.requestId);
   },
 };

@@ -48,7 +48,12 @@ test.each([
 test('turning a switch on warns of the earlier versions that leave those settings open, and keeps them', async () => {
   const warningsWith = (revision, fixedSettings) => {
     const stack = new Stack(new App(), 'Admin');
-    new ClusterOrchestratorProduct(stack, 'Catalog', { owner: 'Platform', snapshotDirectory: folder(), revision, fixedSettings });
+    new ClusterOrchestratorProduct(stack, 'Catalog', {
+      owner: 'Platform',
+      snapshotDirectory: folder(),
+      revision,
+      fixedSettings,
+    });
     return stack.node.findChild('Catalog').node.metadata.map(({ data }) => data);
   };
   await publish(() => ({ revision: 'open', fixedSettings: KEY }));

@@ -80,6 +80,15 @@ test('a rolled-back adoption leaves the release running with its own token and r
   expect(await poolSpecs()).toEqual(specs);
 });
 
+test('a rolled-back update hands back a pool that it took over, though the pool has no nodes', async () => {
+  const stack = await s.deployed({ node_pools: ['web'] });
+  await applyPoolByHand('batch', FROM_MANIFESTS);
+  const { spec } = await s.kubernetes.api.get('ec2nodeclasses', 'batch');
+  await deployThenRollBack(stack, { node_pools: ['web', 'batch'] });
+  const after = await s.kubernetes.api.get('ec2nodeclasses', 'batch');
+  expect([after.spec, ourLabels(after.metadata.labels)]).toEqual([spec, []]);
+});
+
 test('a stack can take back the release and the pool that it gave up, without restarting a pod', async () => {
   const stack = await s.deployed();
   const pods = await podNames();

@@ -97,3 +97,13 @@ test('a move to Pod Identity restarts the pods, although no value of the chart c
   expect((await podNames()).filter((name) => before.includes(name))).toEqual([]);
   await expectRunning(stack);
 });
+
+test('a move back to IRSA restarts the pods after the associations are gone, as EKS prefers those', async () => {
+  const stack = await s.deployed({ use_eks_pod_identity: true });
+  const associationsAtRestart = watch(
+    ({ name }) => name === 'PATCH deployments',
+    () => Object.keys(aws.at().associations).length,
+  );
+  expect(await s.deploy(stack)).toEqual(OK);
+  expect([associationsAtRestart[0], associationsAtRestart.at(-1)]).toEqual([5, 0]);
+});

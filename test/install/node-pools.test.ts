@@ -1,4 +1,5 @@
 import { KARPENTER_CRDS } from '../stand-ins/helm/charts';
+import { objectOf } from '../stand-ins/kubernetes/client';
 import { OK, applyPoolByHand, deployThenRollBack, instanceStates, reasons, refused, s, watch, world } from './helpers';
 
 const limitOf = async (name: string) => (await s.kubernetes.api.get('nodepools', name)).spec.limits;
@@ -34,8 +35,18 @@ test('the default pool is not added to a cluster that has a pool, and that pool 
   const theirs = await addTheirPool('theirs');
   const stack = await s.deployed();
   expect(await s.kubernetes.nodePools()).toEqual(['theirs']);
+  expect(reasons()).toMatch(/No node will launch from it: the EC2NodeClass theirs/);
   expect(await stack.delete()).toEqual(OK);
   expect(await s.kubernetes.api.list('nodepools')).toEqual([theirs]);
+});
+
+test('the default pool is added if the only pools are those that Harness derived from an earlier one', async () => {
+  await s.kubernetes.addCrds(KARPENTER_CRDS);
+  const nodeClassRef = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' };
+  const spec = { template: { spec: { nodeClassRef, requirements: [] } } };
+  await s.kubernetes.api.apply(objectOf('nodepools', { name: 'derived' }, { spec }));
+  await s.deployed();
+  expect(await s.kubernetes.nodePools()).toEqual(['default', 'derived']);
 });
 
 test("a declared pool whose name is taken by someone else's is refused before anything is installed", async () => {

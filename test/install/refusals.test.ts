@@ -61,3 +61,11 @@ describe('another autoscaler', () => {
     await expectRunning(await s.deployed());
   });
 });
+
+test('one update cannot both move the function and turn a switch on, as its rollback could not reach the cluster', async () => {
+  const stack = await s.deployed({ install_chart: false });
+  expect(await s.deploy(stack, IN_VPC)).toEqual(refused(/install_chart: this update also changes function_subnet_ids/));
+  expect(stack.status).toBe('UPDATE_ROLLBACK_COMPLETE');
+  expect(await s.deploy(stack, { ...IN_VPC, install_chart: false })).toEqual(OK);
+  expect(await s.deploy(stack, IN_VPC)).toEqual(OK);
+});

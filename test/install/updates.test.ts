@@ -104,6 +104,13 @@ test('a repair puts back a workload and a pool that were deleted by hand', async
   expect(await s.kubernetes.nodePools()).toEqual(['default']);
 });
 
+test('a repair needs no chart repository, so an outage there cannot fail it or its rollback', async () => {
+  const stack = await s.deployed();
+  const repair = async () => expect(await s.deploy(stack, { repair: 'today' })).toEqual(OK);
+  expect(await s.callsDuring(repair, 'helm')).not.toContain('helm upgrade');
+  expect((await release()).revision).toBe(2);
+});
+
 test('the namespace cannot change while the chart is installed', async () => {
   const stack = await s.deployed();
   const move = async () =>

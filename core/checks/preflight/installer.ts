@@ -1,7 +1,8 @@
+import { isEqual } from 'es-toolkit';
 import type { Cluster } from '../../aws/eks';
 import { UserError, refuseIfAny } from '../../errors';
 import { INSTALL_SWITCHES, usesCluster } from '../../schema/installer-options';
-import type { Options } from '../../schema/options';
+import type { OptionKey, Options } from '../../schema/options';
 
 const FUNCTION_NETWORK = ['function_subnet_ids', 'function_security_group_ids', 'https_proxy', 'no_proxy'] as const;
 
@@ -13,7 +14,8 @@ export function refuseUnsafeInstall(options: Options, old: Options | undefined, 
         'rollback would restore a function that cannot remove what was installed. Deploy once without it, and then set it.',
     );
   }
-  const changed = (keys: readonly OptionKey[]): OptionKey[] => keys.filter((key) => old && !isEqual(old[key], options[key]));
+  const changed = (keys: readonly OptionKey[]): OptionKey[] =>
+    keys.filter((key) => old && !isEqual(old[key], options[key]));
   const [switches, network] = [changed(INSTALL_SWITCHES), changed(FUNCTION_NETWORK)];
   // CloudFormation moves the function first and removes resources last, both in an update and in its rollback.
   if (switches.length > 0 && network.length > 0) {
