@@ -42,10 +42,10 @@ describe('a rotation', () => {
     expect(harness.statusOf(first)).toBe(200);
   });
 
-  test('that could not reach the cluster is finished by the daily run', async () => {
+  test('whose Helm run failed is finished by the daily run', async () => {
     const stack = await s.deployed(ROTATING);
     const first = await tokenOf(world, stack);
-    world.intercept = (call) => (call.name === 'helm upgrade' ? call.refuse(400) : undefined);
+    world.intercept = (call) => (call.name === 'helm upgrade: apply' ? call.refuse(422) : undefined);
     expect(await world.lambda.rotate(stack)).toMatchObject({ ok: false });
     expect([await tokensInUse(), harness.statusOf(first)]).toEqual([[first], 200]);
 

@@ -31,6 +31,17 @@ test('a changed pool is applied without running Helm, and a rollback puts it bac
   expect(await limitOf('web')).toEqual({ cpu: '5' });
 });
 
+test('a pool that the API server refuses stops the update before any pool is changed', async () => {
+  const stack = await s.deployed({ node_pools: { batch: { cpu_limit: 10 } } });
+  const { generation } = (await s.kubernetes.api.get('nodepools', 'batch')).metadata;
+  world.intercept = (call) =>
+    call.name === 'APPLY nodepools' && call.request.url.pathname.endsWith('/web') ? call.refuse(422) : undefined;
+  const outcome = await s.deploy(stack, { node_pools: { batch: { cpu_limit: 20 }, web: {} } });
+  expect(outcome).toEqual(refused(/nodepools\/web returned HTTP 422/));
+  expect((await s.kubernetes.api.get('nodepools', 'batch')).metadata.generation).toBe(generation);
+  expect(await classNames()).toEqual(['batch']);
+});
+
 test('the default pool is not added to a cluster that has a pool, and that pool outlives the stack', async () => {
   const theirs = await addTheirPool('theirs');
   const stack = await s.deployed();

@@ -12,7 +12,7 @@ import { RealServer } from './real-server';
 
 /** Gives EKS clusters an API server on request. Until the first `attach`, it starts nothing and costs nothing. */
 export class Kubernetes {
-  /** When set before the first `attach`, the API server and Helm are the real programs. There can be one such cluster. */
+  /** When set before the first `attach`, the API server and Helm are the real programs. */
   isReal = false;
   private downloads?: Downloads;
   private readonly known = new Map<string, { cluster: Cluster; endpoint: Endpoint }>();
