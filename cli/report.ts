@@ -1,4 +1,4 @@
-import type { Finding } from '../core/findings';
+import { type Finding, isUnknown } from '../core/findings';
 import { inspect } from '../core/checks/inspect';
 import { type FoundDeployment, accountOf, withHarness } from './session';
 
@@ -17,15 +17,19 @@ export function worstOf(states: Report['state'][]): Report['state'] {
   return (['drifted', 'unknown'] as const).find((state) => states.includes(state)) ?? 'healthy';
 }
 
+export function stateOf(findings: Finding[]): Report['state'] {
+  if (findings.some(({ state }) => state === 'drifted')) return 'drifted';
+  return findings.some(isUnknown) ? 'unknown' : 'healthy';
+}
+
 export async function reportOn(found: FoundDeployment, pace?: () => Promise<void>): Promise<Report> {
   const { record } = found;
   const { findings } = await inspect({ ...(await withHarness(found)), pace }, record);
-  const states = { ok: 'healthy', drifted: 'drifted', unchecked: 'unknown' } as const;
   return {
     cluster: record.clusterName,
     account: accountOf(record),
     region: record.region,
-    state: worstOf(findings.map(({ state }) => states[state])),
+    state: stateOf(findings),
     findings,
   };
 }

@@ -35,7 +35,13 @@ export interface FoundDeployment {
 export async function findDeployment(cluster: string, flags: AwsFlags): Promise<FoundDeployment> {
   const { values, problems } = readFields({ '--cluster': OPTIONS.cluster_name }, { '--cluster': cluster });
   refuseProblems(problems);
-  const session: Session = {
+  const session = await openSession(flags);
+  return { session, record: await readRecord(session, values['--cluster']) };
+}
+
+/** A session with the user's own credentials. It names no Harness key yet. */
+export async function openSession(flags: AwsFlags): Promise<Session> {
+  return {
     deadline: new Deadline(TIMEOUT_MS),
     log: new Log(ignore),
     route: (host) => routeThrough(getProxyForUrl(`https://${host}`), [])(host),
@@ -43,7 +49,6 @@ export async function findDeployment(cluster: string, flags: AwsFlags): Promise<
     isUnattended: false,
     ...functionSettings({}),
   };
-  return { session, record: await readRecord(session, values['--cluster']) };
 }
 
 export function accountOf(record: DeploymentRecord): string | undefined {

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import pThrottle from 'p-throttle';
 import { AwsError } from '../core/aws/call';
 import { UserError } from '../core/errors';
+import { uncheckedFinding } from '../core/findings';
 import type { ClusterConfig } from '../infra/config/cluster';
 import { loadConfig } from '../infra/config/load';
 import { type Report, reportOn } from './report';
@@ -44,7 +45,7 @@ export async function checkFleet(path: string, flags: FleetFlags): Promise<Repor
           limit.clearQueue();
           throw error;
         }
-        const findings = [{ check: 'deployment', state: 'unchecked' as const, detail: error.message }];
+        const findings = [uncheckedFinding('deployment', error.message)];
         return { cluster, account, region, state: 'unknown', findings };
       });
     process.stderr.write(`[${++done}/${clusters.length}] ${label}: ${report.state}\n`);

@@ -5,7 +5,7 @@ const SUMMARY = { healthy: 'healthy', drifted: 'drifted', unknown: 'not fully ch
 
 function rows(findings: Finding[]): string {
   const row = (check: string, state: string, detail: string): string =>
-    `  ${check.padEnd(18)}${state.padEnd(11)}${detail}\n`;
+    `  ${check.padEnd(23)}${state.padEnd(11)}${detail}\n`;
   return findings
     .map(({ check, state, detail, fix }, index) => {
       // One cause, such as a revoked key, often stops several checks in a row.

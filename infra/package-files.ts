@@ -12,8 +12,9 @@ const ROOT = findPackageRoot(__dirname);
 /** The Lambda function's bundle. It is built with the package, so that a user's synth needs no bundler. */
 export const FUNCTION_DIRECTORY = join(ROOT, 'dist', 'function');
 
-export function functionCode(): string {
-  return readFileSync(join(FUNCTION_DIRECTORY, 'index.js'), 'utf8');
+/** The same bundle, compressed, for the templates that carry their code inline. */
+export function inlineFunctionCode(): string {
+  return readFileSync(join(ROOT, 'dist', 'inline-function.js'), 'utf8');
 }
 
 export function packageVersion(): string {

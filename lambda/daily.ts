@@ -4,6 +4,7 @@ import { connectForChecks, inspect } from '../core/checks/inspect';
 import { METRICS } from '../core/contract/names';
 import type { DeploymentRecord } from '../core/contract/record';
 import { UserError, refuseIfAny } from '../core/errors';
+import { describe, isUnknown } from '../core/findings';
 import type { Harness } from '../core/harness/api/client';
 import { ApiKey } from '../core/harness/objects/api-key';
 import { observeWithParents } from '../core/harness/reconcile';
@@ -23,8 +24,9 @@ export async function runDaily(session: Session, clusterName: string): Promise<v
 
   const { findings, metrics } = await inspect(session, record, harness);
   const drift = findings.filter(({ state }) => state === 'drifted');
-  for (const { check, detail, fix } of drift) session.log.warn(`${check}: ${detail}. ${fix}`);
-  const failures = [...problems, ...findings.filter(({ state }) => state === 'unchecked').map(({ detail }) => detail)];
+  for (const finding of findings)
+    if (finding.state !== 'ok' && !isUnknown(finding)) session.log.warn(`${finding.check}: ${describe(finding)}`);
+  const failures = [...problems, ...findings.filter(isUnknown).map(({ detail }) => detail)];
   publishMetrics(session.log, clusterName, {
     [METRICS.drift]: drift.length,
     ...metrics,

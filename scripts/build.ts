@@ -1,8 +1,9 @@
 import { App } from 'aws-cdk-lib/core';
 import type { Metafile } from 'esbuild';
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { brotliCompressSync } from 'node:zlib';
 import { configSchema } from '../infra/config/json-schema';
 import { standaloneStack } from '../infra/template/stack';
 import { bundleAll } from './bundle';
@@ -21,6 +22,15 @@ function standaloneTemplate(): object {
   }
 }
 
+/** The bundle as it stands would take the stand-alone template past its size limit. */
+function inlineForm(bundle: Buffer): string {
+  const packed = brotliCompressSync(bundle).toString('base64');
+  return (
+    "// The handler: the package's dist/function/index.js, compressed with Brotli to fit into this template.\n" +
+    `eval(require('node:zlib').brotliDecompressSync(Buffer.from('${packed}', 'base64')).toString());\n`
+  );
+}
+
 /** A chunk is named after its hash, so an earlier build leaves files that would otherwise be published. */
 function removeStaleChunks(bundles: Metafile[]): void {
   const written = new Set(bundles.flatMap(({ outputs }) => Object.keys(outputs).map((path) => resolve(path))));
@@ -33,6 +43,7 @@ function removeStaleChunks(bundles: Metafile[]): void {
 async function main(): Promise<void> {
   const bundles = await bundleAll();
   removeStaleChunks(bundles);
+  writeFileSync('dist/inline-function.js', inlineForm(readFileSync('dist/function/index.js')));
   writeFileSync('dist/THIRD-PARTY-NOTICES.txt', thirdPartyNotices(bundles));
   // Indentation would take a tenth of the size that the template is allowed.
   writeFileSync('dist/cluster-orchestrator.template.json', `${JSON.stringify(standaloneTemplate())}\n`);

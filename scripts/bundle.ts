@@ -39,8 +39,6 @@ export async function bundleAll(): Promise<Metafile[]> {
       minify: true,
       external: ['@aws-sdk/*'],
       plugins: [withoutUnusedAxiosModules],
-      // The code is inlined in the stand-alone template, where validators would take "${" for a missing Fn::Sub.
-      supported: { 'template-literal': false },
     },
     { entryPoints: ['infra/index.ts'], outfile: 'dist/index.js', format: 'cjs', external: PEERS },
     {

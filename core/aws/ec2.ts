@@ -3,11 +3,18 @@ import {
   DeleteTagsCommand,
   DescribeImagesCommand,
   DescribeInstancesCommand,
+  DescribeRouteTablesCommand,
   DescribeSecurityGroupsCommand,
   DescribeSubnetsCommand,
   DescribeTagsCommand,
+  DescribeVpcAttributeCommand,
   EC2Client,
   type Filter,
+  GetEbsDefaultKmsKeyIdCommand,
+  type Image,
+  type RouteTable,
+  type SecurityGroup,
+  type Subnet,
   type Tag,
 } from '@aws-sdk/client-ec2';
 import { chunk } from 'es-toolkit';
@@ -24,41 +31,76 @@ export type TagsById = ReadonlyMap<string, Tags>;
 
 const toMap = (tags: Tag[] = []): Tags => new Map(tags.map(({ Key = '', Value = '' }) => [Key, Value]));
 
-/** Every tag of each id that exists. It uses filters, because one missing id fails a call that asks by id. */
-export async function describeResources(session: Session, ids: readonly string[]): Promise<TagsById> {
-  type Found = [string | undefined, Tag[] | undefined][];
-  const lookups: Record<string, (Values: string[]) => Promise<Found>> = {
-    'subnet-': async (Values) => {
-      const { Subnets = [] } = await send(
-        session,
-        new DescribeSubnetsCommand({ Filters: [{ Name: 'subnet-id', Values }] }),
-      );
-      return Subnets.map((subnet) => [subnet.SubnetId, subnet.Tags]);
-    },
-    'sg-': async (Values) => {
-      const { SecurityGroups = [] } = await send(
-        session,
-        new DescribeSecurityGroupsCommand({ Filters: [{ Name: 'group-id', Values }] }),
-      );
-      return SecurityGroups.map((group) => [group.GroupId, group.Tags]);
-    },
-    'ami-': async (Values) => {
-      const { Images = [] } = await send(
-        session,
-        new DescribeImagesCommand({ Filters: [{ Name: 'image-id', Values }], IncludeDeprecated: true }),
-      );
-      return Images.map((image) => [image.ImageId, image.Tags]);
-    },
+export interface Ec2Resources {
+  readonly subnets: Subnet[];
+  readonly groups: SecurityGroup[];
+  readonly images: Image[];
+}
+
+/** Those of these ids that exist. It uses filters, because one missing id fails a call that asks by id. */
+export async function describeAll(session: Session, ids: readonly string[]): Promise<Ec2Resources> {
+  const lookUp = async <T>(
+    prefix: string,
+    Name: string,
+    read: (Filters: Filter[]) => Promise<T[] | undefined>,
+  ): Promise<T[]> => {
+    const batches = chunk(
+      ids.filter((id) => id.startsWith(prefix)),
+      MAX_FILTER_VALUES,
+    );
+    return (await allSettledOrThrow(batches.map(async (Values) => (await read([{ Name, Values }])) ?? []))).flat();
   };
-  const found = await allSettledOrThrow(
-    Object.entries(lookups).flatMap(([prefix, lookup]) =>
-      chunk(
-        ids.filter((id) => id.startsWith(prefix)),
-        MAX_FILTER_VALUES,
-      ).map(lookup),
+  const [subnets, groups, images] = await allSettledOrThrow([
+    lookUp(
+      'subnet-',
+      'subnet-id',
+      async (Filters) => (await send(session, new DescribeSubnetsCommand({ Filters }))).Subnets,
     ),
-  );
-  return new Map(found.flat().map(([id = '', tags]) => [id, toMap(tags)]));
+    lookUp(
+      'sg-',
+      'group-id',
+      async (Filters) => (await send(session, new DescribeSecurityGroupsCommand({ Filters }))).SecurityGroups,
+    ),
+    lookUp(
+      'ami-',
+      'image-id',
+      async (Filters) => (await send(session, new DescribeImagesCommand({ Filters, IncludeDeprecated: true }))).Images,
+    ),
+  ]);
+  return { subnets, groups, images };
+}
+
+export function tagsOf({ subnets, groups, images }: Ec2Resources): TagsById {
+  return new Map([
+    ...subnets.map(({ SubnetId = '', Tags }) => [SubnetId, toMap(Tags)] as const),
+    ...groups.map(({ GroupId = '', Tags }) => [GroupId, toMap(Tags)] as const),
+    ...images.map(({ ImageId = '', Tags }) => [ImageId, toMap(Tags)] as const),
+  ]);
+}
+
+/** Every tag of each id that exists. */
+export async function describeResources(session: Session, ids: readonly string[]): Promise<TagsById> {
+  return tagsOf(await describeAll(session, ids));
+}
+
+export function describeRouteTables(session: Session, vpcId: string): Promise<RouteTable[]> {
+  return allPages(async (NextToken) => {
+    const page = await send(
+      session,
+      new DescribeRouteTablesCommand({ Filters: [{ Name: 'vpc-id', Values: [vpcId] }], NextToken }),
+    );
+    return [page.RouteTables, page.NextToken];
+  });
+}
+
+export async function hasDnsHostnames(session: Session, VpcId: string): Promise<boolean> {
+  const reply = await send(session, new DescribeVpcAttributeCommand({ VpcId, Attribute: 'enableDnsHostnames' }));
+  return reply.EnableDnsHostnames?.Value !== false;
+}
+
+/** The key that encrypts a volume that names none: an alias or an ARN. */
+export async function defaultVolumeKey(session: Session): Promise<string | undefined> {
+  return (await send(session, new GetEbsDefaultKmsKeyIdCommand({}))).KmsKeyId;
 }
 
 /** The tags with these keys, on whichever subnet, security group or AMI has one. A key may end in `*`. */

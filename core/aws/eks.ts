@@ -6,9 +6,10 @@ import {
   DescribeAddonCommand,
   DescribeClusterCommand,
   EKSClient,
+  ListPodIdentityAssociationsCommand,
 } from '@aws-sdk/client-eks';
 import type { Session } from '../runtime/session';
-import { absentIf, sender, signingIdentity } from './call';
+import { absentIf, allPages, sender, signingIdentity } from './call';
 
 const send = sender('eks', EKSClient);
 const notFound = absentIf(/^ResourceNotFoundException$/);
@@ -19,16 +20,19 @@ export async function describeCluster(session: Session, name: string): Promise<C
   return (await send(session, new DescribeClusterCommand({ name })).catch(notFound))?.cluster;
 }
 
-/** The cluster's own subnets, and the security group that EKS made for it. */
-export function networkOf(cluster: Cluster | undefined): string[] {
-  const { subnetIds = [], clusterSecurityGroupId } = cluster?.resourcesVpcConfig ?? {};
-  return clusterSecurityGroupId ? [...subnetIds, clusterSecurityGroupId] : subnetIds;
-}
-
 export async function accessEntryExists(session: Session, clusterName: string, principalArn: string): Promise<boolean> {
   return (
     (await send(session, new DescribeAccessEntryCommand({ clusterName, principalArn })).catch(notFound)) !== undefined
   );
+}
+
+/** The service accounts of a namespace that have a Pod Identity association. */
+export async function associatedAccounts(session: Session, clusterName: string, namespace: string): Promise<string[]> {
+  const associations = await allPages(async (nextToken) => {
+    const page = await send(session, new ListPodIdentityAssociationsCommand({ clusterName, namespace, nextToken }));
+    return [page.associations, page.nextToken];
+  });
+  return associations.map(({ serviceAccount = '' }) => serviceAccount);
 }
 
 export async function describeAddon(

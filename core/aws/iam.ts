@@ -5,6 +5,7 @@ import {
   GetOpenIDConnectProviderCommand,
   GetRoleCommand,
   IAMClient,
+  ListAttachedRolePoliciesCommand,
   ListInstanceProfileTagsCommand,
   ListInstanceProfilesCommand,
   ListInstanceProfilesForRoleCommand,
@@ -33,6 +34,14 @@ export async function createOidcProvider(session: Session, Url: string): Promise
 
 export async function roleExists(session: Session, RoleName: string): Promise<boolean> {
   return (await send(session, new GetRoleCommand({ RoleName })).catch(notFound)) !== undefined;
+}
+
+export async function attachedPolicies(session: Session, RoleName: string): Promise<string[] | undefined> {
+  const policies = await allPages(async (Marker) => {
+    const page = await send(session, new ListAttachedRolePoliciesCommand({ RoleName, Marker }));
+    return [page.AttachedPolicies, page.Marker];
+  }).catch(notFound);
+  return policies?.map(({ PolicyName = '' }) => PolicyName);
 }
 
 export async function createServiceLinkedRole(session: Session, AWSServiceName: string): Promise<void> {

@@ -48,7 +48,15 @@ export const RESOURCES = {
   preflight: resource<
     // `After` holds references whose only purpose is to make the preflight wait.
     // `CanInstall` is absent only in the properties of a 1.0.0 stack.
-    { TokenSecretArn: string; Savings?: unknown; After?: string[]; CanInstall?: string },
+    // `NodePools` is sent only with `install_chart`, as otherwise no finding about a pool could stop the deploy.
+    {
+      TokenSecretArn: string;
+      Savings?: unknown;
+      After?: string[];
+      CanInstall?: string;
+      NodePools?: string;
+      NativeKinds?: string[];
+    },
     | 'HarnessAccountId'
     | 'ConnectorId'
     | 'OrchestratorName'
@@ -57,6 +65,7 @@ export const RESOURCES = {
     | 'OidcIssuer'
     | 'PinnedAmi'
     | 'PinnedAmiVersion'
+    | 'LongSettings'
     | keyof typeof DERIVED
   >()({ type: 'Custom::HarnessClusterFacts', format: '1', options: 'all' }),
 
@@ -124,7 +133,11 @@ export const RESOURCES = {
       Delegate?: ChartSource;
     },
     'ClusterDigest'
-  >()({ type: 'Custom::HarnessClusterCheck', format: '1', options: ['cluster_name', 'adopt_release', 'repair'] }),
+  >()({
+    type: 'Custom::HarnessClusterCheck',
+    format: '1',
+    options: ['cluster_name', 'adopt_release', 'repair', 'ignore_checks'],
+  }),
 
   preparation: resource<InCluster & { OidcProviderArn: string }>()({
     type: 'Custom::HarnessClusterPreparation',

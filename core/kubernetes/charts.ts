@@ -39,7 +39,7 @@ export const DELEGATE_CHART: Chart = {
 export type Values = Record<string, unknown>;
 
 /** The user's values win over the stack's. */
-export function withUserValues(ours: Values, { Values: json }: ChartSource): Values {
+export function withUserValues(ours: Values, { Values: json }: Pick<ChartSource, 'Values'>): Values {
   return mergeMaps(ours, JSON.parse(json.trim() || '{}') as Values);
 }
 

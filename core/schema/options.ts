@@ -193,6 +193,12 @@ const maintenance = {
     "a topic's ARN",
   ),
   teardown_guard: withDefault(true, flag("Stop the stack's deletion while the controller's nodes are running.")),
+  ignore_checks: list(
+    'The ids of checks to waive. A finding that would fail the deploy anyway cannot be waived.',
+    '[a-z][a-z0-9-]{1,39}',
+    'check ids such as public-subnets',
+    50,
+  ),
   repair: text('Change this to make the next deploy repair drift.', TRIGGER_TEXT, 'a short text such as a date'),
 };
 

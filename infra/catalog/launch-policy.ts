@@ -1,6 +1,7 @@
 import { groupBy, omit } from 'es-toolkit';
-import { recordParameterName, tokenSecretName } from '../../core/contract/names';
+import { tokenSecretName } from '../../core/contract/names';
 import { RESOURCES } from '../../core/contract/resources';
+import { parameterFolder } from '../../core/contract/settings';
 import { NODE_POLICY_NAMES } from '../../core/schema/derived';
 import type { Options } from '../../core/schema/options';
 import { type Statement, allow, arn, iamArn } from '../resources/iam';
@@ -196,7 +197,7 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
           'ssm:RemoveTagsFromResource',
           'ssm:ListTagsForResource',
         ],
-        [arn('ssm', `parameter${recordParameterName('*')}`)],
+        [arn('ssm', `parameter${parameterFolder('*')}`)],
       ),
     ],
     'AWS::EKS::AccessEntry': [

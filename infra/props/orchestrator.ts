@@ -250,6 +250,11 @@ export interface ClusterOrchestratorProps extends InstallOptions {
    */
   readonly repair?: string;
   /**
+   * The ids of checks to waive, as their findings give them.
+   * @default - none
+   */
+  readonly ignoreChecks?: string[];
+  /**
    * With a retaining policy, a delete keeps all that a running cluster needs. A failed create is still undone.
    * @default RemovalPolicy.DESTROY
    */

@@ -8,17 +8,18 @@ import type { ChartInputs } from '../../core/contract/resources';
 import { helmInstallCommand } from '../../core/kubernetes/charts';
 import { Controller } from './controller';
 import type { DeploymentSpec } from './deployment-spec';
+import { reportFindings } from './findings';
 import { HandlerFunction, withoutBlanks } from './handler-function';
 import { acknowledge } from './iam';
 import { Inputs, choose, onlyIf } from './inputs';
-import { Installer, after } from './installer';
+import { Installer, after, poolsProperty } from './installer';
 import { addGuard, retain } from './lifecycle';
 import { Maintenance, statusCommand } from './maintenance';
-import { addNativeTags } from './native-tags';
+import { addNativeTags, kindsOf } from './native-tags';
 import { Nodes } from './nodes';
 import type { OutputValues } from './outputs';
 import type { PreflightResource } from './preflight';
-import { Records } from './record';
+import { Records, storedSettings } from './record';
 
 export interface Resources {
   readonly outputs: OutputValues;
@@ -37,6 +38,8 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
   const { options, nodePools, nativeTargets = [], template } = spec;
   const inputs = new Inputs(scope, options, template?.parameters);
   const clusterName = options.cluster_name;
+  const nativeKinds = kindsOf(nativeTargets);
+  if (!template) reportFindings(scope, spec, nativeKinds);
   // An empty list of budgets is kept, because it is sent to Harness, whereas an unset list is not.
   const Savings = { ...withoutBlanks(spec.savings), disruption_budgets: spec.savings.disruption_budgets };
 
@@ -52,6 +55,8 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     Savings,
     After: spec.after,
     CanInstall: 'true',
+    NodePools: choose(inputs.isOn('install_chart'), poolsProperty(scope, spec), undefined),
+    NativeKinds: nativeKinds.length > 0 ? nativeKinds : undefined,
   });
 
   const nodes = new Nodes(scope, inputs, preflight);
@@ -137,6 +142,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
       nodePools: template?.nodePoolNames ?? Object.keys(nodePools).join(),
       nodeKmsKeyArn: inputs.text('node_kms_key_arn'),
     },
+    storedSettings(options, preflight.attribute('LongSettings')),
     nodePools,
   );
   new Maintenance(scope, inputs, {

@@ -1,5 +1,5 @@
 import { Aws, Fn, Token } from 'aws-cdk-lib/core';
-import { SPOT_ROLE, SPOT_SERVICE, recordParameterName } from '../../core/contract/names';
+import { SPOT_ROLE, SPOT_SERVICE } from '../../core/contract/names';
 import {
   DISCOVERY_PREFIX,
   EMPTIED_FROM_TAG,
@@ -8,6 +8,7 @@ import {
   discoveryTagKey,
   ownershipTagKey,
 } from '../../core/contract/ownership';
+import { parameterFolder } from '../../core/contract/settings';
 import { type Statement, allow, arn, iamArn } from './iam';
 import { type Inputs, choose } from './inputs';
 
@@ -64,22 +65,30 @@ export function functionStatements(
       [tokenSecretArn],
     ),
     kms('EncryptToken', 'token_kms_key_arn', ['kms:Decrypt', 'kms:GenerateDataKey']),
-    allow('ReadCluster', ['eks:DescribeCluster'], [arn('eks', `cluster/${cluster}`)]),
+    allow(
+      'ReadCluster',
+      ['eks:DescribeCluster', 'eks:ListPodIdentityAssociations'],
+      [arn('eks', `cluster/${cluster}`)],
+    ),
+    allow('ReadAgent', ['eks:DescribeAddon'], [arn('eks', `addon/${cluster}/eks-pod-identity-agent/*`)]),
     allow('ReadAccessEntry', ['eks:DescribeAccessEntry'], [arn('eks', `access-entry/${cluster}/*`)]),
     allow('ReadOidcProvider', ['iam:GetOpenIDConnectProvider'], [iamArn('oidc-provider/*')]),
     allow(
       'ReadParameters',
       ['ssm:GetParameter'],
-      [arn('ssm', 'parameter/aws/service/*', { account: '' }), arn('ssm', `parameter${recordParameterName(cluster)}`)],
+      [arn('ssm', 'parameter/aws/service/*', { account: '' }), arn('ssm', `parameter${parameterFolder(cluster)}/*`)],
     ),
     allow(
       'ReadEc2',
       [
         'ec2:DescribeImages',
         'ec2:DescribeInstances',
+        'ec2:DescribeRouteTables',
         'ec2:DescribeSecurityGroups',
         'ec2:DescribeSubnets',
         'ec2:DescribeTags',
+        'ec2:DescribeVpcAttribute',
+        'ec2:GetEbsDefaultKmsKeyId',
       ],
       ['*'],
       inRegion,
@@ -117,8 +126,8 @@ export function functionStatements(
         StringEquals: { 'iam:AWSServiceName': SPOT_SERVICE },
       },
     ),
-    // The node role is created after this function, so naming the role here would create a dependency cycle.
-    allow('FindProfiles', ['iam:ListInstanceProfilesForRole'], [iamArn('role/*')]),
+    // The roles are created after this function, so naming them here would create a dependency cycle.
+    allow('FindProfiles', ['iam:ListInstanceProfilesForRole', 'iam:ListAttachedRolePolicies'], [iamArn('role/*')]),
     allow('FindEmptiedProfiles', ['iam:ListInstanceProfiles'], ['*']),
     allow(
       'FreeNodeRole',

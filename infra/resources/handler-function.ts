@@ -14,7 +14,7 @@ import {
   type ResourceKind,
   optionKeysOf,
 } from '../../core/contract/resources';
-import { FUNCTION_DIRECTORY, functionCode } from '../package-files';
+import { FUNCTION_DIRECTORY, inlineFunctionCode } from '../package-files';
 import { functionStatements } from './function-policy';
 import { acknowledge, iamArn, newRole, policyDocument } from './iam';
 import { type Inputs, choose } from './inputs';
@@ -114,7 +114,7 @@ export class HandlerFunction extends Construct {
       // Helm's pinned executable is for x86. A cleanup runs under the new configuration, so no switch may change this.
       architectures: ['x86_64'],
       handler: 'index.handler',
-      code: asset ? { s3Bucket: asset.s3BucketName, s3Key: asset.s3ObjectKey } : { zipFile: functionCode() },
+      code: asset ? { s3Bucket: asset.s3BucketName, s3Key: asset.s3ObjectKey } : { zipFile: inlineFunctionCode() },
       memorySize: 512,
       timeout: TIMEOUT_SECONDS,
       role: role.attrArn,

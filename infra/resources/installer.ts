@@ -25,6 +25,11 @@ export function after(value: string, ...constructs: (IConstruct | undefined)[]):
   return references.length > 0 ? Fn.select(0, [value, ...references]) : value;
 }
 
+/** The pools as JSON text: a map of pools, or in the stand-alone template a string of their names. */
+export function poolsProperty(scope: Construct, { template, nodePools }: DeploymentSpec): string {
+  return template ? `"${template.nodePoolNames}"` : Stack.of(scope).toJsonString(nodePools);
+}
+
 interface InstallerProps {
   readonly spec: DeploymentSpec;
   readonly handler: HandlerFunction;
@@ -213,7 +218,6 @@ export class Installer {
   }
 
   private get pools(): string {
-    const { template, nodePools } = this.props.spec;
-    return template ? `"${template.nodePoolNames}"` : Stack.of(this.scope).toJsonString(nodePools);
+    return poolsProperty(this.scope, this.props.spec);
   }
 }

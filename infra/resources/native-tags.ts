@@ -73,3 +73,8 @@ export function addNativeTags(
   const tagKeeper = handler.resource('TagKeeper', 'tagKeeper', { Targets: targets.map(({ logicalId }) => logicalId) });
   preflight.node.addDependency(tagKeeper);
 }
+
+/** The id prefixes of these subnets and security groups. */
+export function kindsOf(targets: CfnResource[]): string[] {
+  return [...new Set(targets.map(({ cfnResourceType }) => (cfnResourceType === 'AWS::EC2::Subnet' ? 'subnet' : 'sg')))];
+}

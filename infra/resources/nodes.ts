@@ -3,7 +3,7 @@ import { CfnInstanceProfile, ManagedPolicy, type Role, ServicePrincipal } from '
 import { Fn, Token } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
 import { NODE_POLICY_NAMES, extraNodePolicies } from '../../core/schema/derived';
-import { acknowledge, iamArn, iamName, iamPath, newRole } from './iam';
+import { acknowledge, allow, arn, iamArn, iamName, iamPath, newRole, policyDocument } from './iam';
 import { type Inputs, type Switch, choose, onlyIf } from './inputs';
 import { type PreflightResource, derived } from './preflight';
 
@@ -73,6 +73,10 @@ export class Nodes extends Construct {
         role.addManagedPolicy(ManagedPolicy.fromManagedPolicyArn(this, `Policy${index}`, policyArn));
       }
     }
+    // AWS's CNI policy covers only IPv4, and a template cannot see which kind of cluster this is.
+    const ipv6 = allow('AssignIpv6', ['ec2:AssignIpv6Addresses'], [arn('ec2', 'network-interface/*')]);
+    resource.policies = [{ policyName: 'Ipv6', policyDocument: policyDocument([ipv6]) }];
+    acknowledge(resource, 'IAM5', "A node's network interfaces are created after this role.");
     acknowledge(resource, 'IAM4', "EKS nodes need AWS's own node policies, which AWS keeps in step with EKS.");
     return role;
   }

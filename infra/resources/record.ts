@@ -1,13 +1,16 @@
 import { CfnParameter } from 'aws-cdk-lib/aws-ssm';
 import { Fn, Stack } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
+import { isEqual, omit } from 'es-toolkit';
 import { nodePoolParameterName, recordParameterName } from '../../core/contract/names';
 import type { DeploymentRecord } from '../../core/contract/record';
+import { LONG_OPTIONS, settingsParameterName } from '../../core/contract/settings';
 import type { NodePools } from '../../core/schema/node-pools';
+import { OPTIONS, type OptionKey, type Options } from '../../core/schema/options';
 
 /** The SSM parameters by which the daily run and the command line find a deployment from its cluster's name. */
 export class Records extends Construct {
-  constructor(scope: Construct, record: Record<keyof DeploymentRecord, string>, pools: NodePools) {
+  constructor(scope: Construct, record: Record<keyof DeploymentRecord, string>, settings: object, pools: NodePools) {
     super(scope, 'Record');
     const stack = Stack.of(this);
     const store = (id: string, name: string, value: string): CfnParameter =>
@@ -21,9 +24,20 @@ export class Records extends Construct {
       });
 
     store('Deployment', recordParameterName(record.clusterName), stack.toJsonString(record));
+    store('Settings', settingsParameterName(record.clusterName), stack.toJsonString(settings));
     for (const [name, pool] of Object.entries(pools)) {
       // The pool is stored as Base64, because SSM refuses a value that contains "{{", as user data may.
       store(`Pool-${name}`, nodePoolParameterName(record.clusterName, name), Fn.base64(stack.toJsonString(pool)));
     }
   }
+}
+
+/** The options as `core/contract/settings.ts` describes them. `long` is the preflight's attribute `LongSettings`. */
+export function storedSettings(options: Options, long: string): object {
+  const isSet = (key: string, value: unknown): boolean => !isEqual(value, OPTIONS[key as OptionKey].default);
+  const short = Object.entries(omit(options, ['cluster_name', ...LONG_OPTIONS])).filter(
+    ([key, value]) => value !== undefined && isSet(key, value),
+  );
+  const text = (value: unknown): string => (Array.isArray(value) ? Fn.join(',', value as string[]) : String(value));
+  return { ...Object.fromEntries(short.map(([key, value]) => [key, text(value)])), long };
 }

@@ -3,19 +3,22 @@ import { preflight } from '../../core/checks/preflight/preflight';
 import { allInputs } from '../../core/contract/input-digests';
 import { METRICS, orchestratorName } from '../../core/contract/names';
 import { type PreflightState, decodePreflightState, encodePreflightState } from '../../core/contract/preflight-state';
+import { longSettings } from '../../core/contract/settings';
+import { parsePools } from '../../core/kubernetes/node-pools';
 import { publishMetrics } from '../../core/runtime/metrics';
 import { DERIVED } from '../../core/schema/derived';
 import { type Options, readOptions } from '../../core/schema/options';
 import { prefixed, refuseProblems } from '../../core/schema/problems';
 import { readSavings } from '../../core/schema/savings';
 import type { ResourceHandler, ResourceResult } from '../cloudformation/resource';
+import { enforce } from '../enforce';
 
 /** Runs the preflight checks and returns what they discover. It changes nothing, so a delete has nothing to do. */
 export const handler: ResourceHandler<'preflight'> = {
   async createOrUpdate(session, { physicalId, stackId, properties, oldProperties }) {
     const { values: options, problems } = readOptions(properties.Options);
     const savings = readSavings(properties.Savings);
-    const inputs = allInputs(options, savings.values, properties.Format ?? '1');
+    const inputs = allInputs(options, savings.values, properties.Format ?? '1', properties.NodePools);
     const state = decodePreflightState(physicalId);
     // These properties were accepted before, so this is the rollback of a refused update, which must not fail.
     if (state?.allInputs === inputs && problems.length + savings.problems.length === 0) return resultOf(state, options);
@@ -24,7 +27,10 @@ export const handler: ResourceHandler<'preflight'> = {
     const old = oldProperties && readOptions(oldProperties.Options).values;
     const deployment = { clusterName: options.cluster_name, stackId, tokenSecretArn: properties.TokenSecretArn };
     const isFromFirstRelease = oldProperties && !oldProperties.CanInstall;
-    const found = await preflight(session, { deployment, options, old, state, isFromFirstRelease });
+    const [nodePools, nativeKinds] = [parsePools(properties.NodePools ?? '{}'), properties.NativeKinds];
+    const change = { deployment, options, nodePools, nativeKinds, old, state, isFromFirstRelease };
+    const { findings, state: found } = await preflight(session, change);
+    enforce(session, findings, options);
     // Without a first heartbeat, the alarm on a missing one would fire before the first daily run.
     // It is dated an hour back, as an alarm that spans days sees only whole hours.
     if (options.monitoring && !old?.monitoring)
@@ -46,6 +52,7 @@ function resultOf(state: PreflightState, options: Options): ResourceResult<'pref
       OidcIssuer: state.oidcArn.split(':oidc-provider/')[1] ?? '',
       PinnedAmi: ami,
       PinnedAmiVersion: version,
+      LongSettings: longSettings(options),
       ...mapValues(DERIVED, ({ compute }) => compute(options)),
     },
   };

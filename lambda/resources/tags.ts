@@ -1,3 +1,5 @@
+import { difference } from 'es-toolkit';
+import { networkOf, routeTablesIfAllowed, routeTablesOf } from '../../core/aws/network';
 import { TagOwnership } from '../../core/aws/tag-ownership';
 import { ownerId } from '../../core/contract/deployment';
 import { discoveryTagKey, ownershipTagKey } from '../../core/contract/ownership';
@@ -21,9 +23,9 @@ async function observed(session: Session, request: ResourceRequest<'tags'>): Pro
   return ownership;
 }
 
-async function clusterNetwork(session: Session, clusterName: string): Promise<string[]> {
-  const { describeCluster, networkOf } = await import('../../core/aws/eks');
-  return networkOf(await describeCluster(session, clusterName));
+async function clusterNetwork(session: Session, clusterName: string, claimed: string[]): Promise<string[]> {
+  const cluster = await (await import('../../core/aws/eks')).describeCluster(session, clusterName);
+  return networkOf(cluster, await routeTablesIfAllowed(session, routeTablesOf(session, cluster)), claimed);
 }
 
 /** The discovery tags that CloudFormation cannot set itself. The ownership tags, not the old properties, say what to untag. */
@@ -31,12 +33,14 @@ export const handler: ResourceHandler<'tags'> = {
   async createOrUpdate(session, request) {
     const { PinnedAmi, NativeIds = [] } = request.properties;
     const options = optionsOf('tags', request.properties);
-    const network = options.tag_cluster_network ? await clusterNetwork(session, options.cluster_name) : [];
+    const ownership = await observed(session, request);
+    // A public subnet that was listed by id, and no longer is, is not one that `tag_cluster_network` tagged.
+    const kept = difference(ownership.claimed, optionsOf('tags', request.oldProperties).cluster_subnet_ids);
+    const network = options.tag_cluster_network ? await clusterNetwork(session, options.cluster_name, kept) : [];
     const wanted = new Set(
       [...listedIds(options), ...network, PinnedAmi].filter((id) => id && !NativeIds.includes(id)),
     );
 
-    const ownership = await observed(session, request);
     // Tags are taken over only in the update that changes the option. A tag that is found later is someone else's.
     if (options.own_adopted !== optionsOf('tags', request.oldProperties).own_adopted)
       await ownership.takeOver(options.own_adopted);

@@ -7,6 +7,7 @@ import * as ids from '../../core/contract/physical-ids';
 import * as preflight from '../../core/contract/preflight-state';
 import { DeploymentRecord, RECORD_FORMAT } from '../../core/contract/record';
 import { RESOURCES } from '../../core/contract/resources';
+import * as settings from '../../core/contract/settings';
 import { flag, list, withDefault } from '../../core/schema/fields';
 import { OPTIONS, readOptions } from '../../core/schema/options';
 import { SAVINGS, readSavings } from '../../core/schema/savings';
@@ -146,6 +147,15 @@ const FROZEN: Record<string, [unknown, unknown]> = {
   encodePreflightState: [preflight.encodePreflightState(STATE), STATE_ID],
   decodePreflightState: [preflight.decodePreflightState(STATE_ID), STATE],
 
+  parameterFolder: [settings.parameterFolder('dev'), '/harness/cluster-orchestrator/dev'],
+  settingsParameterName: [settings.settingsParameterName('dev'), '/harness/cluster-orchestrator/dev/settings'],
+  LONG_OPTIONS: [
+    settings.LONG_OPTIONS.join(' '),
+    'cluster_subnet_ids cluster_security_group_ids cluster_amis no_proxy chart_values delegate_values',
+  ],
+  longSettings: [settings.longSettings(more), 'cf1cbb cf1cbb f60290 2d6174 cf1cbb cf1cbb'],
+  chartHosts: [settings.chartHosts({ chart_values: '{"a":"https://app3.harness.io/lw"}' }), ['app3.harness.io']],
+
   CHART_RELEASE: [installer.CHART_RELEASE, 'harness-ccm-cluster-orchestrator'],
   DELEGATE_NAMESPACE: [installer.DELEGATE_NAMESPACE, 'harness-delegate-ng'],
   DEFAULT_POOL: [installer.DEFAULT_POOL, 'default'],
@@ -185,7 +195,7 @@ test.each(Object.keys(FROZEN))('%s keeps its released value', (name) => {
 });
 
 test('nothing frozen lacks a literal value above', () => {
-  const exported = [deployment, digests, names, ownership, ids, preflight, installer].flatMap(Object.keys);
+  const exported = [deployment, digests, names, ownership, ids, preflight, installer, settings].flatMap(Object.keys);
   expect(exported.filter((name) => !(name in FROZEN))).toEqual([]);
 });
 

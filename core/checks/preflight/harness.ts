@@ -11,7 +11,7 @@ import { checkAdoption, nothingToAdoptError, refuseConflict } from '../../harnes
 import { allSettledOrThrow } from '../../runtime/deadline';
 import type { Session } from '../../runtime/session';
 import type { Options } from '../../schema/options';
-import type { Checklist } from './checklist';
+import type { Steps } from './steps';
 
 export interface HarnessPreflight {
   readonly options: Options;
@@ -22,7 +22,7 @@ export interface HarnessPreflight {
 
 export async function checkHarness(
   session: Session,
-  list: Checklist,
+  steps: Steps,
   given: HarnessPreflight,
 ): Promise<Pick<PreflightState, 'accountId' | 'connectorId'> | undefined> {
   const { options, state } = given;
@@ -36,10 +36,10 @@ export async function checkHarness(
   const toCreate = options.create_connectors ? costConnectorId(given.deployment, typed) : undefined;
   const resolve = (): Promise<string> => resolveConnector(harness, typed, toCreate);
   const [resolved, listed, account, endpoint = ''] = await allSettledOrThrow([
-    couldBeIdentifier(typed) ? list.verify('the connector', resolve) : list.need(resolve),
-    list.verify('for other orchestrators', () => listOrchestrators(harness)),
+    couldBeIdentifier(typed) ? steps.verify('connector', resolve) : steps.need('connector', resolve),
+    steps.verify('orchestrator', () => listOrchestrators(harness)),
     // This read must succeed, because a key that cannot read ownership tags could not undo a failed create.
-    list.need(() => new ServiceAccount(harness, given.deployment).observe()),
+    steps.need('service-account', () => new ServiceAccount(harness, given.deployment).observe()),
     given.endpoint,
   ]);
   const identity = {
@@ -52,13 +52,13 @@ export async function checkHarness(
   const adoptId = options.adopt_orchestrator_id;
   if (adoptId) {
     if (endpoint)
-      await list.verify('the orchestrator to adopt', async () => {
+      await steps.verify('orchestrator', async () => {
         const orchestrator = await getOrchestrator(harness, adoptId);
         if (!orchestrator) throw nothingToAdoptError(adoptId, harness.accountId);
         checkAdoption(orchestrator, identity);
       });
   } else if (listed && identity.connectorId !== state?.connectorId) {
-    await list.verify('for other orchestrators', async () => {
+    await steps.verify('orchestrator', async () => {
       // The orchestrator on the earlier connector is the one that this update replaces.
       const others = listed.filter(({ k8s_connector_id }) => k8s_connector_id !== state?.connectorId);
       refuseConflict(await readSimilar(harness, identity, others), identity, account?.state);

@@ -1,6 +1,5 @@
 import { isEqual } from 'es-toolkit';
-import type { Cluster } from '../../aws/eks';
-import { UserError, refuseIfAny } from '../../errors';
+import { UserError } from '../../errors';
 import { INSTALL_SWITCHES, usesCluster } from '../../schema/installer-options';
 import type { OptionKey, Options } from '../../schema/options';
 
@@ -31,28 +30,4 @@ export function refuseUnsafeInstall(options: Options, old: Options | undefined, 
         'Put the namespace back. To move, drain the nodes, delete this deployment and make a new one.',
     );
   }
-}
-
-/** Refuses what EKS's description of the cluster already shows: that the function could not get in. */
-export function checkClusterAccess(options: Options, cluster: Cluster | undefined): void {
-  if (!cluster || !usesCluster(options)) return;
-  const switches = INSTALL_SWITCHES.filter((key) => options[key]).join(', ');
-  const problems: string[] = [];
-  if (cluster.accessConfig?.authenticationMode === 'CONFIG_MAP') {
-    problems.push(
-      `${switches}: the function needs an access entry, which the cluster's authentication mode CONFIG_MAP does not allow. ` +
-        `This command changes the mode, and cannot be undone: "aws eks update-cluster-config --name ${cluster.name} ` +
-        `--region ${cluster.arn?.split(':')[3]} --access-config authenticationMode=API_AND_CONFIG_MAP".`,
-    );
-  }
-  const { endpointPublicAccess = true, publicAccessCidrs = ['0.0.0.0/0'] } = cluster.resourcesVpcConfig ?? {};
-  const isOpen = endpointPublicAccess && publicAccessCidrs.includes('0.0.0.0/0');
-  if (!isOpen && options.function_subnet_ids.length === 0 && !options.https_proxy) {
-    problems.push(
-      `${switches}: the cluster's endpoint ${endpointPublicAccess ? 'admits only some addresses' : 'is private'}, so a function ` +
-        "outside the VPC cannot reach it. Set function_subnet_ids and function_security_group_ids, and let the cluster's " +
-        'security group admit them on port 443. In an existing stack, deploy that before you turn a switch on.',
-    );
-  }
-  refuseIfAny(problems);
 }

@@ -1,20 +1,29 @@
-import { networkOf } from '../../aws/eks';
 import { type Deployment, ownerId } from '../../contract/deployment';
 import { harnessInputs, orchestratorInputs } from '../../contract/input-digests';
-import type { PreflightState } from '../../contract/preflight-state';
+import type { Pin, PreflightState } from '../../contract/preflight-state';
+import { chartHosts } from '../../contract/settings';
 import { UserError, quote, refuseIfAny } from '../../errors';
+import { type Finding, describe } from '../../findings';
 import { sameEndpoint } from '../../harness/api/orchestrators';
 import { allSettledOrThrow } from '../../runtime/deadline';
 import type { Session } from '../../runtime/session';
-import { type Options, listedIds } from '../../schema/options';
-import { Checklist } from './checklist';
-import { checkAccessEntry, endpointOf, findCluster, oidcProviderOf, pinAmi } from './cluster';
+import type { NodePools } from '../../schema/node-pools';
+import type { Options } from '../../schema/options';
+import { type Subject, isWaived } from '../check';
+import { Facts } from '../facts';
+import { checksThatNeed } from '../list';
+import { REDEPLOY } from '../list/cluster';
+import { runChecks } from '../run';
+import { endpointOf, findCluster, oidcProviderOf, pinAmi } from './cluster';
 import { checkHarness } from './harness';
-import { checkClusterAccess, refuseUnsafeInstall } from './installer';
+import { refuseUnsafeInstall } from './installer';
+import { Steps } from './steps';
 
 export interface Change {
   readonly deployment: Deployment;
   readonly options: Options;
+  readonly nodePools: NodePools;
+  readonly nativeKinds?: readonly string[];
   /** The options before this update, and what the preflight last accepted. Both are absent in a create. */
   readonly old?: Options;
   readonly state?: PreflightState;
@@ -22,49 +31,78 @@ export interface Change {
   readonly isFromFirstRelease?: boolean;
 }
 
-/** Discovers the options that were left out, and throws with every problem that it finds. It writes nothing. */
-export async function preflight(session: Session, change: Change): Promise<Omit<PreflightState, 'allInputs'>> {
-  const { options, old, state } = change;
-  refuseUnsafe(change);
-  refuseUnsafeInstall(options, old, change.isFromFirstRelease === true);
-  const list = new Checklist(session);
-  const cluster = findCluster(session, list, options);
-  const endpoint = cluster.then((found) => list.need(async () => endpointOf(session, options, found)));
-  const skipsHarness = state?.harnessInputs === harnessInputs(options);
+export interface Preflight {
+  readonly findings: Finding[];
+  /** What the deploy goes on with. It is complete only if no finding stops the deploy. */
+  readonly state: Omit<PreflightState, 'allInputs'>;
+  /** For the checks inside the cluster, which the deploy can make only later. */
+  readonly subject: Subject;
+  readonly facts: Facts;
+}
 
-  const [harness, oidcArn = '', pins = []] = await allSettledOrThrow([
-    skipsHarness ? state : list.need(() => checkHarness(session, list, { ...change, endpoint })),
-    cluster.then((found) => list.need(() => oidcProviderOf(session, list, options, found))),
-    cluster.then(async (found) => {
-      await list.need(async () => checkClusterAccess(options, found));
-      await list.need(async () => checkAccessEntry(options, old, found));
-      const pinned = await list.need(() => pinAmi(session, options, found, state?.pins ?? []));
-      const discovered = [...(options.tag_cluster_network ? networkOf(found) : []), pinned?.[0]?.ami];
-      await list.verify('the subnets, security groups and AMIs', () => checkNewIds(session, change, discovered));
-      return pinned;
+/** Discovers the options that were left out, and runs the checks. It writes nothing. `preflight` runs this too. */
+export async function preflight(session: Session, change: Change, inHarness = checkHarness): Promise<Preflight> {
+  const { options, old, state } = change;
+  const steps = new Steps();
+  await steps.need('update', async () => {
+    refuseUnsafe(change);
+    refuseUnsafeInstall(options, old, change.isFromFirstRelease === true);
+  });
+  // A deploy that is refused outright makes no call, so that an outage cannot hide the reason.
+  if (session.isUnattended) refuseIfAny(steps.findings.map(describe));
+
+  const cluster = findCluster(session, steps, options);
+  const endpoint = cluster.then((found) => steps.need('cluster', async () => endpointOf(steps, options, found)));
+  const skipsHarness = state?.harnessInputs === harnessInputs(options);
+  const [harness, oidcArn = '', { pins, checked, ...looked }, found] = await allSettledOrThrow([
+    skipsHarness ? state : steps.need('harness', () => inHarness(session, steps, { ...change, endpoint })),
+    cluster.then((found) => steps.need('oidc-provider', async () => oidcProviderOf(options, found))),
+    cluster.then(async (described) => {
+      const pins = (await steps.need('ami-type', () => pinAmi(session, options, described, state?.pins ?? []))) ?? [];
+      const subject = subjectOf(change, pins);
+      const facts = new Facts(session, subject, { cluster });
+      // Without the cluster or its AMI, most checks would only repeat that in other words.
+      const isStopped =
+        pins.length === 0 || steps.findings.some(({ id, severity }) => id === 'cluster' && severity === 'error');
+      const checks = checksThatNeed('config', 'aws').filter(
+        (check) => !isStopped || check.needs === 'config' || check.isRequired,
+      );
+      return { pins, subject, facts, checked: (await runChecks(checks, subject, facts)).findings };
     }),
     endpoint,
   ]);
-  const found = await endpoint;
+
   const isSameEndpoint = sameEndpoint(found, state?.endpoint);
-  if (state && harness && found && list.problems.length === 0) {
-    refuseSilentReplacement(change, state, [
-      ...(harness.connectorId === state.connectorId
-        ? []
-        : [`the connector (${state.connectorId} to ${harness.connectorId})`]),
-      ...(isSameEndpoint ? [] : [`the endpoint (${state.endpoint} to ${found})`]),
-    ]);
-  }
-  refuseIfAny(list.problems);
+  const isSound = [...steps.findings, ...checked].every(({ severity }) => severity !== 'error');
+  if (state && harness && found && isSound)
+    await steps.need('update', async () => refuseSilentReplacement(change, state, harness.connectorId, found));
   return {
-    clusterName: options.cluster_name,
-    accountId: harness!.accountId,
-    connectorId: harness!.connectorId,
-    endpoint: isSameEndpoint ? state!.endpoint : found!,
-    oidcArn,
-    pins,
-    harnessInputs: harnessInputs(options),
-    orchestratorInputs: orchestratorInputs(options),
+    ...looked,
+    findings: [...steps.findings, ...checked].filter((one) => one.severity === 'error' || !isWaived(one.id, options)),
+    state: {
+      clusterName: options.cluster_name,
+      accountId: harness?.accountId ?? '',
+      connectorId: harness?.connectorId ?? '',
+      endpoint: isSameEndpoint ? state!.endpoint : (found ?? ''),
+      oidcArn,
+      pins,
+      harnessInputs: harnessInputs(options),
+      orchestratorInputs: orchestratorInputs(options),
+    },
+  };
+}
+
+function subjectOf({ deployment, options, nodePools, nativeKinds, old, state }: Change, pins: readonly Pin[]): Subject {
+  const [, , , region, account] = deployment.stackId.split(':');
+  return {
+    options,
+    nodePools,
+    nativeKinds,
+    place: { account: account || undefined, region },
+    chartHosts: chartHosts(options),
+    pinnedAmi: pins[0]?.ami || undefined,
+    before: old && { options: old, pinnedAmi: state?.pins[0]?.ami },
+    owner: ownerId(deployment),
   };
 }
 
@@ -86,23 +124,25 @@ function adoptsAnother(options: Options, old: Options | undefined): boolean {
   return options.adopt_orchestrator_id !== undefined && options.adopt_orchestrator_id !== old?.adopt_orchestrator_id;
 }
 
-function refuseSilentReplacement({ options, old }: Change, state: PreflightState, changed: string[]): void {
+function refuseSilentReplacement(
+  { options, old }: Change,
+  state: PreflightState,
+  connectorId: string,
+  endpoint: string,
+): void {
+  const isSameEndpoint = sameEndpoint(endpoint, state.endpoint);
+  const changed = [
+    ...(connectorId === state.connectorId ? [] : [`the connector (${state.connectorId} to ${connectorId})`]),
+    ...(isSameEndpoint ? [] : [`the endpoint (${state.endpoint} to ${endpoint})`]),
+  ];
   if (changed.length === 0 || adoptsAnother(options, old) || orchestratorInputs(options) !== state.orchestratorInputs)
     return;
+  if (!isSameEndpoint && !options.cluster_endpoint && !old?.cluster_endpoint)
+    throw new UserError(
+      `${options.cluster_name} is now a different cluster from the one that this was deployed to. ${REDEPLOY}`,
+    );
   throw new UserError(
     `Changing ${changed.join(' and ')} needs a new orchestrator, which loses its history and needs a new Helm run. ` +
       'To go ahead, change orchestrator_name too.',
   );
-}
-
-/** Ids that were accepted before are not checked again: one deleted since must not block an unrelated update. */
-async function checkNewIds(session: Session, change: Change, discovered: (string | undefined)[]): Promise<void> {
-  const { deployment, options, old, state } = change;
-  const accepted = new Set([...(old ? listedIds(old) : []), state?.pins[0]?.ami]);
-  const ids = [...new Set([...listedIds(options), ...discovered])].filter(
-    (id): id is string => Boolean(id) && !accepted.has(id),
-  );
-  if (ids.length === 0) return;
-  const { checkTaggable } = await import('./taggable');
-  await checkTaggable(session, ids, options.cluster_name, ownerId(deployment));
 }

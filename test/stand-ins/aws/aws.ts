@@ -1,5 +1,5 @@
 import type { Call, Request } from '../server';
-import { ec2 } from './ec2';
+import { VPC, ec2 } from './ec2';
 import { eks } from './eks';
 import { cloudformation, iam, lambda, ssm } from './other-services';
 import { type Secret, moveStage, secretsmanager } from './secrets';
@@ -90,7 +90,7 @@ export class Aws {
       version,
       accessConfig: { authenticationMode: mode },
       identity: { oidc: { issuer: `https://${oidcArn.split(':oidc-provider/')[1]}` } },
-      resourcesVpcConfig: { subnetIds, clusterSecurityGroupId: groupId },
+      resourcesVpcConfig: { vpcId: VPC, endpointPrivateAccess: true, subnetIds, clusterSecurityGroupId: groupId },
     };
     return { endpoint, oidcArn };
   }

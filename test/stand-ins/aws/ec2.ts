@@ -19,12 +19,33 @@ function filtered(items, { Filter = [] as any[] }, fields) {
   );
 }
 
+export const VPC = 'vpc-11111111';
+/**
+ * The fields of subnets, security groups and AMIs that differ from the defaults, by ID and under the names that EC2's
+ * replies use. A subnet may also have `egress`: 'public', 'private' (the default) or 'none'.
+ */
+export const detailsOf = (here): Record<string, any> => (here.details ??= {});
+
+const ANYWHERE = [{ ipProtocol: '-1', ipRanges: [{ cidrIp: '0.0.0.0/0' }] }];
+const DEFAULTS = {
+  'subnet-': { vpcId: VPC, availabilityZone: 'us-west-2a', availableIpAddressCount: 250, mapPublicIpOnLaunch: false },
+  'sg-': { vpcId: VPC, ipPermissions: ANYWHERE, ipPermissionsEgress: ANYWHERE },
+  'ami-': { name: 'custom-node', architecture: 'x86_64', imageState: 'available' },
+};
+const DEFAULT_ROUTES = {
+  public: [{ gatewayId: 'igw-11111111' }],
+  private: [{ natGatewayId: 'nat-11111111' }],
+  none: [],
+};
+
 function describe(prefix, filter, set, idField): Action {
   return ({ input, here, needs }) => {
     needs('*');
     const ids = Object.keys(here.tags).filter((id) => id.startsWith(prefix));
     return () => ({
       [set]: filtered(ids, input, { [filter]: (id) => id }).map((id) => ({
+        ...DEFAULTS[prefix],
+        ...detailsOf(here)[id],
         [idField]: id,
         tagSet: tagSet(here.tags[id]),
       })),
@@ -57,6 +78,32 @@ export const ec2: Record<string, Action> = {
   DescribeSubnets: describe('subnet-', 'subnet-id', 'subnetSet', 'subnetId'),
   DescribeSecurityGroups: describe('sg-', 'group-id', 'securityGroupInfo', 'groupId'),
   DescribeImages: describe('ami-', 'image-id', 'imagesSet', 'imageId'),
+  DescribeRouteTables: ({ here, needs }) => {
+    needs('*');
+    const table = (egress) => {
+      const subnets = Object.keys(detailsOf(here)).filter((id) => detailsOf(here)[id].egress === egress);
+      return {
+        associationSet: [
+          ...subnets.map((subnetId) => ({ subnetId })),
+          ...(egress === 'private' ? [{ main: true }] : []),
+        ],
+        routeSet: DEFAULT_ROUTES[egress].map((target) => ({
+          destinationCidrBlock: '0.0.0.0/0',
+          state: 'active',
+          ...target,
+        })),
+      };
+    };
+    return () => ({ routeTableSet: Object.keys(DEFAULT_ROUTES).map(table) });
+  },
+  DescribeVpcAttribute: ({ input, here, needs, arn }) => {
+    needs(arn('ec2', `vpc/${input.VpcId}`));
+    return () => ({ enableDnsHostnames: { value: detailsOf(here)[input.VpcId]?.enableDnsHostnames ?? true } });
+  },
+  GetEbsDefaultKmsKeyId: ({ here, needs }) => {
+    needs('*');
+    return () => ({ kmsKeyId: here.defaultVolumeKey ?? 'alias/aws/ebs' });
+  },
   CreateTags: write((before, tags) => ({
     ...before,
     ...Object.fromEntries(tags.map(({ Key, Value = '' }) => [Key, Value])),

@@ -25,6 +25,14 @@ export const eks: Record<string, Action> = {
       accessEntry: found(here.accessEntries[`${input.principal}|${input.name}`], 'ResourceNotFoundException'),
     });
   },
+  ListPodIdentityAssociations: ({ input: { name, namespace }, here, needs, arn }) => {
+    needs(arn('eks', `cluster/${name}`));
+    return () => {
+      found(here.clusters[`:${name}`], 'ResourceNotFoundException');
+      const keys = Object.keys(here.associations).filter((key) => key.startsWith(`${name}|${namespace}|`));
+      return { associations: keys.map((key) => ({ namespace, serviceAccount: key.split('|')[2] })) };
+    };
+  },
   DescribeAddon: ({ input, here, needs, arn }) => {
     needs(arn('eks', `addon/${input.name}/${input.addonName}/uuid`));
     return () => {

@@ -6,14 +6,20 @@ import { Refusal, decode } from './wire';
 
 /**
  * The calls that moto handles. It does not implement access entries, EKS AMI parameters or ListInstanceProfileTags, and
- * the tests' stacks, functions and instances exist only in the stand-in.
+ * the tests' stacks, functions, instances, VPCs and attached policies exist only in the stand-in.
  */
-const FORWARDED = /^(ec2:(?!DescribeInstances)|secretsmanager:|iam:(?!ListInstanceProfileTags)|eks:DescribeCluster$)/;
+const FORWARDED =
+  /^(ec2:(?!DescribeInstances|DescribeRouteTables|DescribeVpcAttribute|GetEbs)|secretsmanager:|iam:(?!ListInstanceProfileTags|ListAttached)|eks:DescribeCluster$)/;
 /** For each action, a function that copies the fields that moto's reply lacks from the stand-in's reply. */
 const GAPS = {
   // Moto gives all clusters the same endpoint and OIDC issuer, and no authentication mode or security group.
   'eks:DescribeCluster': ({ cluster }, ours) => ({
-    cluster: { ...cluster, ...pick(ours.cluster, ['endpoint', 'identity', 'accessConfig', 'resourcesVpcConfig']) },
+    cluster: {
+      ...cluster,
+      ...pick(ours.cluster, ['endpoint', 'identity', 'accessConfig']),
+      // Moto chooses the VPC of its subnets and groups itself, so the cluster names none.
+      resourcesVpcConfig: { ...ours.cluster.resourcesVpcConfig, vpcId: undefined },
+    },
   }),
   // A rotation starts with a pending version that has no value, which moto makes only when it runs a real function.
   'secretsmanager:DescribeSecret': (theirs, ours) => {

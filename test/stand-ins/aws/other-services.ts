@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Action } from './aws';
+import { detailsOf } from './ec2';
 import { Refusal, found } from './wire';
 
 const SPOT_ROLE = 'AWSServiceRoleForEC2Spot';
@@ -37,6 +38,14 @@ export const iam: Record<string, Action> = {
     const role = iam.roles[input.RoleName];
     needs(role?.arn ?? arn('iam', `role/${input.RoleName}`));
     return () => ({ Role: { Arn: found(role, 'NoSuchEntity').arn } });
+  },
+  ListAttachedRolePolicies: ({ input: { RoleName }, iam, needs, arn }) => {
+    needs(iam.roles[RoleName]?.arn ?? arn('iam', `role/${RoleName}`));
+    return () => {
+      const own = Object.values<any>(iam.policies).filter(({ roles }) => roles?.includes(RoleName));
+      const arns = [...(found(iam.roles[RoleName], 'NoSuchEntity').managed ?? []), ...own.map((policy) => policy.arn)];
+      return { AttachedPolicies: arns.map((PolicyArn) => ({ PolicyArn, PolicyName: PolicyArn.split('/').at(-1) })) };
+    };
   },
   CreateServiceLinkedRole: ({ input, iam, needs, arn }) => {
     needs(arn('iam', SPOT_PATH + SPOT_ROLE), { 'iam:AWSServiceName': input.AWSServiceName });
@@ -77,6 +86,20 @@ export const iam: Record<string, Action> = {
   }),
 };
 
+/** The name and architecture that AWS gives the AMI behind a public parameter. */
+function imageAt(path: string) {
+  const [version] = /1\.\d+/.exec(path)!;
+  const architecture = path.includes('arm64') ? 'arm64' : 'x86_64';
+  const variant = /nvidia|neuron|gpu/.exec(path)?.[0];
+  const names = {
+    'amazon-linux-2023': `amazon-eks-node-al2023-${architecture}-${variant ?? 'standard'}-${version}-v20261201`,
+    'amazon-linux-2': `amazon-eks-${variant ? 'gpu-' : architecture === 'arm64' ? 'arm64-' : ''}node-${version}-v20261201`,
+    bottlerocket: `bottlerocket-aws-k8s-${version}${variant ? '-nvidia' : ''}-${architecture.replace('arm', 'aarch')}-v1.50.0`,
+    Windows: `${path.split('/').at(-2)}-2026.12.01`,
+  };
+  return { architecture, name: Object.entries(names).find(([kind]) => path.includes(kind))![1] };
+}
+
 export const ssm: Record<string, Action> = {
   GetParameter: ({ input: { Name }, here, needs, arn }) => {
     const isPublic = Name.startsWith('/aws/service/');
@@ -91,6 +114,7 @@ export const ssm: Record<string, Action> = {
       // The AMI ID is derived from the parameter's path and `amiRelease`, which a test raises to publish a newer AMI.
       const Value = `ami-${createHash('sha256').update(`${Name}${here.amiRelease}`).digest('hex').slice(0, 17)}`;
       here.tags[Value] ??= {};
+      detailsOf(here)[Value] ??= imageAt(Name);
       return { Parameter: { Name, Value } };
     };
   },

@@ -45,6 +45,7 @@ const REST_ROUTES: [RegExp, string][] = [
   [/^\/clusters\/(?<name>[^/]+)\/access-entries\/(?<principal>[^/]+)$/, 'DescribeAccessEntry'],
   [/^\/clusters\/(?<name>[^/]+)\/addons\/(?<addonName>[^/]+)$/, 'DescribeAddon'],
   [/^\/clusters\/(?<name>[^/]+)\/addons$/, 'CreateAddon'],
+  [/^\/clusters\/(?<name>[^/]+)\/pod-identity-associations$/, 'ListPodIdentityAssociations'],
   [/^\/2015-03-31\/functions\/(?<name>[^/]+)\/configuration$/, 'GetFunctionConfiguration'],
 ];
 
@@ -89,7 +90,11 @@ export function decode(request: Request) {
   return {
     ...caller,
     action: target?.split('.')[1] ?? restAction,
-    input: { ...JSON.parse(request.body || '{}'), ...Object.fromEntries(path) },
+    input: {
+      ...Object.fromEntries(request.url.searchParams),
+      ...JSON.parse(request.body || '{}'),
+      ...Object.fromEntries(path),
+    },
     answer: (output = {}) => send(200, 'application/json', JSON.stringify(output)),
     refuse: ({ code, message, status }: Refusal) =>
       send(status, 'application/json', JSON.stringify({ __type: code, message }), { 'x-amzn-errortype': code }),

@@ -1,0 +1,50 @@
+import type { RouteTable } from '@aws-sdk/client-ec2';
+import type { Session } from '../runtime/session';
+import { AwsError } from './call';
+import { describeRouteTables } from './ec2';
+import type { Cluster } from './eks';
+
+export type Egress = 'public' | 'private' | 'none';
+
+/** How a subnet reaches the internet: by an internet gateway, by some other default route, or not at all. */
+export function egressOf(subnetId: string, tables: readonly RouteTable[]): Egress | undefined {
+  const associated = (
+    isWanted: (association: { SubnetId?: string; Main?: boolean }) => boolean | undefined,
+  ): RouteTable | undefined => tables.find(({ Associations = [] }) => Associations.some(isWanted));
+  const table = associated(({ SubnetId }) => SubnetId === subnetId) ?? associated(({ Main }) => Main);
+  if (!table) return undefined;
+  const route = table.Routes?.find(
+    ({ DestinationCidrBlock, State }) => DestinationCidrBlock === '0.0.0.0/0' && State !== 'blackhole',
+  );
+  if (!route) return 'none';
+  return route.GatewayId?.startsWith('igw-') ? 'public' : 'private';
+}
+
+export async function routeTablesOf(session: Session, cluster: Cluster | undefined): Promise<RouteTable[]> {
+  const vpcId = cluster?.resourcesVpcConfig?.vpcId;
+  return vpcId ? describeRouteTables(session, vpcId) : [];
+}
+
+/**
+ * What `tag_cluster_network` tags: the security group that EKS made, and the cluster's private subnets. Its public ones
+ * count only if it has no private subnet with a way out, or if `kept` names them, as untagging one replaces its nodes.
+ */
+export function networkOf(
+  cluster: Cluster | undefined,
+  tables: readonly RouteTable[],
+  kept: readonly string[] = [],
+): string[] {
+  const { subnetIds = [], clusterSecurityGroupId } = cluster?.resourcesVpcConfig ?? {};
+  const hasPrivate = subnetIds.some((id) => egressOf(id, tables) === 'private');
+  const subnets = subnetIds.filter((id) => !hasPrivate || egressOf(id, tables) === 'private' || kept.includes(id));
+  return clusterSecurityGroupId ? [...subnets, clusterSecurityGroupId] : subnets;
+}
+
+/** For the deploy, which must go on as release 1.0.0 did if a permissions boundary denies the read. */
+export function routeTablesIfAllowed(session: Session, tables: Promise<RouteTable[]>): Promise<RouteTable[]> {
+  return tables.catch((error: unknown) => {
+    if (!(error instanceof AwsError) || error.kind !== 'denied') throw error;
+    session.log.warn(`Public subnets cannot be told from private ones, so all are tagged: ${error.message}`);
+    return [];
+  });
+}

@@ -1,0 +1,29 @@
+import { compareVersions, validate } from 'compare-versions';
+import { refuseIfAny, someOf } from '../errors';
+import type { Chart, Values } from '../kubernetes/charts';
+import type { Revision } from '../kubernetes/release-history';
+import { isMap } from '../schema/read-fields';
+
+/** An adoption must not downgrade the chart, or drop a value that the cluster relies on. */
+export function checkReleaseAdoption(chart: Chart, installed: Revision, version: string, values: Values): void {
+  const problems: string[] = [];
+  if (validate(installed.chartVersion) && compareVersions(installed.chartVersion, version) > 0)
+    problems.push(
+      `${chart.versionOption}: the installed chart is ${installed.chartVersion}, which is newer than ${version}. ` +
+        `Set ${chart.versionOption} to ${installed.chartVersion}.`,
+    );
+  // Only the paths are shown, because the values may be secret.
+  const lacking = missingPaths(installed.values, values, []);
+  if (lacking.length > 0)
+    problems.push(
+      `${chart.valuesOption}: the installed release also sets ${someOf(lacking, 20)}, which adopting it would drop. ` +
+        `Copy each from "helm get values" into ${chart.valuesOption}, or set it to null there to drop it.`,
+    );
+  refuseIfAny(problems);
+}
+
+function missingPaths(installed: unknown, wanted: unknown, path: string[]): string[] {
+  if (!isMap(installed)) return wanted === undefined ? [path.join('.')] : [];
+  if (wanted !== undefined && !isMap(wanted)) return [];
+  return Object.entries(installed).flatMap(([key, value]) => missingPaths(value, wanted?.[key], [...path, key]));
+}

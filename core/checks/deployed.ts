@@ -1,0 +1,78 @@
+import { pick } from 'es-toolkit';
+import { AwsError } from '../aws/call';
+import { readParameter } from '../aws/ssm';
+import { ownerId } from '../contract/deployment';
+import { nodePoolParameterName } from '../contract/names';
+import { type DeploymentRecord, splitList } from '../contract/record';
+import { LONG_OPTIONS, settingsParameterName } from '../contract/settings';
+import { allSettledOrThrow } from '../runtime/deadline';
+import { parseJsonMap } from '../runtime/http';
+import type { Session } from '../runtime/session';
+import { type NodePools, readNodePools } from '../schema/node-pools';
+import { OPTIONS, type Options } from '../schema/options';
+import { readFields } from '../schema/read-fields';
+import type { Subject } from './check';
+
+export interface DeployedSubject extends Subject {
+  readonly record: DeploymentRecord;
+  /** The digests of `LONG_OPTIONS`. */
+  readonly longDigests: readonly string[];
+}
+
+/** Reads what a deployment declared, as far as it recorded that and the caller may read it. */
+export async function readDeployed(session: Session, record: DeploymentRecord): Promise<DeployedSubject> {
+  const read = (name: string): Promise<string | undefined> =>
+    readParameter(session, name).catch((error: unknown) => {
+      if (error instanceof AwsError && error.kind === 'denied') return undefined;
+      throw error;
+    });
+  const [stored, nodePools] = await allSettledOrThrow([
+    read(settingsParameterName(record.clusterName)),
+    poolsOf(record, read),
+  ]);
+  const settings = parseJsonMap(stored ?? '');
+  const given = settings ? pick(settings, Object.keys(OPTIONS)) : optionsInRecord(record, session);
+  const long = splitList(String(settings?.long ?? ''));
+  return {
+    options: readFields(OPTIONS, { ...given, cluster_name: record.clusterName }).values as Options,
+    nodePools,
+    place: { account: record.stackId.split(':')[4], region: record.region },
+    chartHosts: long.slice(LONG_OPTIONS.length),
+    longDigests: long.slice(0, LONG_OPTIONS.length),
+    pinnedAmi: record.pinnedAmi || undefined,
+    owner: ownerId(record),
+    record,
+    isPartial: !settings,
+  };
+}
+
+/** The options that release 1.0.0 shows, in its record and in its function's environment. */
+export function optionsInRecord(record: DeploymentRecord, session: Session): Partial<Record<keyof Options, unknown>> {
+  return {
+    ami_type: record.amiType,
+    cluster_orchestrator_namespace: record.namespace,
+    harness_endpoint: session.harnessEndpoint,
+    harness_api_key_secret: session.keySecret,
+    harness_role: record.harnessRole,
+    harness_resource_group: record.harnessResourceGroup,
+    node_kms_key_arn: record.nodeKmsKeyArn,
+    token_lifetime_days: record.tokenLifetimeDays,
+    token_rotation_days: record.tokenRotationDays || undefined,
+    token_renewal: record.tokenRenewal,
+    monitoring: record.monitoring,
+  };
+}
+
+/** The stand-alone template stores only its pools' names, so those pools get the default settings. */
+async function poolsOf(
+  record: DeploymentRecord,
+  read: (name: string) => Promise<string | undefined>,
+): Promise<NodePools> {
+  const stored = await allSettledOrThrow(
+    splitList(record.nodePools).map(async (name) => {
+      const details = await read(nodePoolParameterName(record.clusterName, name));
+      return { name, ...parseJsonMap(Buffer.from(details ?? '', 'base64').toString()) };
+    }),
+  );
+  return readNodePools(stored).values;
+}

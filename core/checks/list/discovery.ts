@@ -1,0 +1,42 @@
+import { discoveryTagKey } from '../../contract/ownership';
+import { type Verdict, drifted, warning } from '../../findings';
+import type { Subject } from '../check';
+
+// What the checks of subnets, security groups and AMIs share. The controller finds all three by the same tag.
+
+const KINDS = {
+  subnet: { noun: 'subnet', selector: 'subnetSelectorTerms', fix: 'tag_cluster_network or cluster_subnet_ids' },
+  sg: {
+    noun: 'security group',
+    selector: 'securityGroupSelectorTerms',
+    fix: 'tag_cluster_network or cluster_security_group_ids',
+  },
+  ami: { noun: 'AMI', selector: 'amiSelectorTerms', fix: 'ami_type or cluster_amis' },
+};
+type Kind = keyof typeof KINDS;
+
+/** A pool can select its own, and CloudFormation may be about to tag one, so then none needs to carry the tag yet. */
+export function needsTagged(kind: Kind, { nodePools, nativeKinds = [] }: Subject): boolean {
+  const pools = Object.values(nodePools);
+  const selectsOwn = (pool: (typeof pools)[number]): boolean =>
+    pool.raw_node_class?.[KINDS[kind].selector] !== undefined ||
+    (kind === 'ami' && 'ami_type' in pool && pool.ami_type !== undefined);
+  return !nativeKinds.includes(kind) && (pools.length === 0 || !pools.every(selectsOwn));
+}
+
+export function noneTagged(kind: Kind, { options }: Subject, where = ''): Verdict {
+  const { noun, fix } = KINDS[kind];
+  return drifted(
+    `no ${noun}${where} has the tag ${discoveryTagKey(options.cluster_name)}, so no node can launch`,
+    `Set ${fix}, and deploy.`,
+  );
+}
+
+/** A synth cannot see tags that something else maintains, so it only warns. */
+export function noneDeclared(kind: Kind, subject: Subject): Verdict | false {
+  const { noun, fix } = KINDS[kind];
+  return (
+    needsTagged(kind, subject) &&
+    warning(`this config tags no ${noun}, so no node can launch unless something else tags one`, `Set ${fix}.`)
+  );
+}

@@ -1,0 +1,97 @@
+import { quote, someOf } from '../../errors';
+import { type Verdict, drifted, refused, warning } from '../../findings';
+import { NODE_POLICY_NAMES, extraNodePolicies } from '../../schema/derived';
+import { DEFAULT_HARNESS_ENDPOINT } from '../../schema/options';
+import type { Check, Subject } from '../check';
+
+/** IAM's default quota of managed policies for one role. */
+const POLICIES_FOR_A_ROLE = 10;
+
+/** Finds what is in another region or account than AWS allows for it. */
+function misplaced({ options, nodePools, place, isDeferred, record }: Subject): (Verdict | false)[] {
+  // These would fail the deploy anyway. Once a stack is deployed, AWS has accepted them.
+  const fails = record ? warning : refused;
+  const check = (
+    key: string,
+    arn: string | undefined,
+    part: 'region' | 'account',
+    problem: typeof warning,
+  ): Verdict | false => {
+    const actual = arn?.split(':')[part === 'region' ? 3 : 4];
+    if (!actual || !place[part] || isDeferred?.(arn) || [place[part], 'aws'].includes(actual)) return false;
+    return problem(
+      `${key}: ${quote(arn)} is in ${actual}, but the stack is in ${place[part]}`,
+      `Use one of the stack's own ${part}.`,
+    );
+  };
+  const pools = Object.entries(nodePools).flatMap(([name, pool]) => {
+    const zones = isDeferred?.(pool.zones) ? [] : pool.zones;
+    const foreign = zones.filter((zone) => place.region && !isDeferred?.(zone) && !zone.startsWith(place.region));
+    return [
+      check(`node_pools.${name}.kms_key_arn`, pool.kms_key_arn, 'region', warning),
+      foreign.length > 0 &&
+        (foreign.length === zones.length && Object.keys(nodePools).length === 1 ? drifted : warning)(
+          `node_pools.${name}.zones: ${someOf(foreign)}: not in the stack's region, ${place.region}`,
+          "Use that region's zones, or leave zones out.",
+        ),
+    ];
+  });
+  const policies = isDeferred?.(options.node_role_policies) ? [] : options.node_role_policies;
+  return [
+    check('alarm_topic_arn', options.alarm_topic_arn, 'region', fails),
+    check('token_kms_key_arn', options.token_kms_key_arn, 'region', fails),
+    check('node_kms_key_arn', options.node_kms_key_arn, 'region', drifted),
+    check('permissions_boundary', options.permissions_boundary, 'account', fails),
+    check('existing_node_role_arn', options.existing_node_role_arn, 'account', fails),
+    ...policies.map((arn) => check('node_role_policies', arn, 'account', fails)),
+    ...pools,
+  ];
+}
+
+export const SETTINGS_CHECKS: Check[] = [
+  {
+    id: 'node-pool',
+    needs: 'config',
+    fromConfig({ options: { ami_type: type, install_chart }, nodePools, isDeferred }) {
+      if (install_chart || Object.keys(nodePools).length > 0) return undefined;
+      if (!type || isDeferred?.(type) || type === 'CUSTOM' || type.startsWith('AL2_')) return undefined;
+      return warning(
+        `ami_type: no node pool is declared, and Harness's default node class, if there is one, boots AL2 and not ${type}`,
+        'Set install_chart to true. Or declare node_pools, and apply them with the manifests command.',
+      );
+    },
+  },
+  {
+    id: 'harness-host',
+    needs: 'config',
+    fromConfig({ options: { harness_endpoint: endpoint, chart_values }, chartHosts, isDeferred }) {
+      if (
+        isDeferred?.(endpoint) ||
+        isDeferred?.(chart_values) ||
+        endpoint.replace(/\/$/, '') === DEFAULT_HARNESS_ENDPOINT
+      )
+        return undefined;
+      return (
+        !chartHosts.includes(new URL(endpoint).host) &&
+        warning(
+          `harness_endpoint: the chart is not told of ${endpoint}, so its controller calls Harness's default host`,
+          "Ask Harness for the chart's value that sets the host, as it is not published, and put it in chart_values.",
+        )
+      );
+    },
+  },
+  { id: 'region-and-account', needs: 'config', fromConfig: misplaced },
+  {
+    id: 'policy-quota',
+    needs: 'config',
+    fromConfig({ options, record }) {
+      const count = NODE_POLICY_NAMES.length + extraNodePolicies(options.node_role_policies).length;
+      // A deployed stack shows that the account's quota is high enough.
+      if (count <= POLICIES_FOR_A_ROLE || record) return undefined;
+      return warning(
+        `node_role_policies: the node role gets ${count} policies, and IAM allows ${POLICIES_FOR_A_ROLE} by default`,
+        'Merge some policies, or raise the quota "Managed policies per role".',
+      );
+    },
+  },
+];

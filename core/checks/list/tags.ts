@@ -1,0 +1,66 @@
+import { DISCOVERY_VALUE, discoveryTagKey, ownershipTagKey } from '../../contract/ownership';
+import { splitList } from '../../contract/record';
+import { someOf } from '../../errors';
+import { REPAIR, type Verdict, drifted, ok, refused } from '../../findings';
+import type { Check } from '../check';
+
+const MAX_TAGS = 50;
+
+export const TAG_CHECKS: Check[] = [
+  {
+    id: 'taggable',
+    needs: 'aws',
+    isRequired: true,
+    async run({ options, record, owner = '' }, facts) {
+      if (record) return undefined;
+      const ids = await facts.newIds();
+      if (ids.length === 0) return undefined;
+      const found = await facts.wantedTags();
+      const tagKey = discoveryTagKey(options.cluster_name);
+      const isFull = (id: string): boolean => {
+        const keys = [...(found.get(id)?.keys() ?? [])].filter((key) => !key.startsWith('aws:'));
+        return new Set([...keys, tagKey, ownershipTagKey(options.cluster_name, owner)]).size > MAX_TAGS;
+      };
+      const refuse = (fails: (id: string) => boolean, problem: string, fix: string): Verdict | false =>
+        ids.some(fails) && refused(`${someOf(ids.filter(fails))}: ${problem}`, fix);
+      return [
+        refuse(
+          (id) => !found.has(id),
+          'not found in this account and region',
+          'Correct or remove each in cluster_subnet_ids, cluster_security_group_ids or cluster_amis.',
+        ),
+        refuse(isFull, `no room for two more tags within EC2's ${MAX_TAGS}`, 'Remove some tags.'),
+        refuse(
+          (id) => (found.get(id)?.get(tagKey) ?? DISCOVERY_VALUE) !== DISCOVERY_VALUE,
+          `the tag ${tagKey} has another value than "${DISCOVERY_VALUE}"`,
+          'Remove that tag, or leave the id out.',
+        ),
+      ];
+    },
+  },
+  {
+    id: 'tags',
+    firstName: 'tags',
+    needs: 'aws',
+    async run({ record }, facts) {
+      if (!record) return undefined;
+      const [tags, claimed] = [await facts.tags(), await facts.claimedIds()];
+      const key = discoveryTagKey(record.clusterName);
+      const ids = [...new Set([...splitList(record.taggedIds), ...claimed])];
+      const untagged = ids.filter((id) => tags.get(id)?.get(key) !== DISCOVERY_VALUE);
+      // A repair cannot bring back a deregistered AMI. The check of the AMIs reports that, with the fix that works.
+      const isPinGone =
+        untagged.includes(record.pinnedAmi) &&
+        (await facts.describe([record.pinnedAmi]).then(
+          ({ images }) => images.length === 0,
+          () => false,
+        ));
+      const missing = untagged.filter((id) => !isPinGone || id !== record.pinnedAmi);
+      if (missing.length > 0)
+        return drifted(`${key} is missing from ${someOf(missing)}`, `${REPAIR} Drop any id that no longer exists.`);
+      const lost = record.markedCount - claimed.length - Number(isPinGone);
+      if (lost > 0) return drifted(`${lost} of ${record.markedCount} resources lost this deployment's marker tag`);
+      return ok(ids.length > 0 ? `${key} is on all ${ids.length - Number(isPinGone)}` : 'this deployment tags nothing');
+    },
+  },
+];

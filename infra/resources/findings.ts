@@ -1,0 +1,32 @@
+import { Annotations, Stack, Token } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
+import { type Subject, findingsOf, stopsDeploy } from '../../core/checks/check';
+import { PORTABLE_CHECKS } from '../../core/checks/list/portable';
+import { chartHosts } from '../../core/contract/settings';
+import { describe } from '../../core/findings';
+import type { DeploymentSpec } from './deployment-spec';
+
+/**
+ * Runs the checks that need only the config. They are annotations and not exceptions, so that an error stops only its
+ * own stack of a fleet.
+ */
+export function reportFindings(scope: Construct, { options, nodePools }: DeploymentSpec, nativeKinds: string[]): void {
+  const { account, region } = Stack.of(scope);
+  const isDeferred = (value: unknown): boolean => Token.isUnresolved(value);
+  const known = (value: string): string | undefined => (isDeferred(value) ? undefined : value);
+  const subject: Subject = {
+    options,
+    nodePools,
+    nativeKinds,
+    isDeferred,
+    place: { account: known(account), region: known(region) },
+    chartHosts: chartHosts(options),
+  };
+  for (const check of PORTABLE_CHECKS) {
+    for (const finding of findingsOf(check, check.fromConfig?.(subject), subject)) {
+      if (stopsDeploy(finding, options)) Annotations.of(scope).addError(describe(finding));
+      else if (finding.state !== 'ok')
+        Annotations.of(scope).addWarningV2(`harness-orchestrator:${finding.id}`, describe(finding));
+    }
+  }
+}

@@ -1,0 +1,13 @@
+import { partition } from 'es-toolkit';
+import { stopsDeploy } from '../core/checks/check';
+import { refuseIfAny } from '../core/errors';
+import { type Finding, describe } from '../core/findings';
+import type { Session } from '../core/runtime/session';
+import type { Options } from '../core/schema/options';
+
+/** Throws with every finding that stops the deploy. The other problems become warnings, in the log and the stack's events. */
+export function enforce(session: Session, findings: Finding[], options: Pick<Options, 'install_chart'>): void {
+  const [stopping, others] = partition(findings, (finding) => stopsDeploy(finding, options));
+  for (const finding of others) if (finding.state !== 'ok') session.log.warn(describe(finding));
+  refuseIfAny(stopping.map(describe));
+}
