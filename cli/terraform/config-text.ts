@@ -1,4 +1,4 @@
-import { stringify } from 'yaml';
+import { yamlText } from '../yaml-text';
 import type { Migration } from './migrations';
 
 /** A single-cluster config for one migration, a fleet for several. */
@@ -8,7 +8,7 @@ export function configText(migrations: readonly Migration[]): string {
     return [label, entry] as const;
   });
   const first = entries[0]?.[1] ?? {};
-  if (entries.length === 1) return yaml(first);
+  if (entries.length === 1) return yamlText(first);
 
   // Only settings that a cluster added later would also use go under the defaults. IDs and the like stay with their
   // cluster.
@@ -21,18 +21,8 @@ export function configText(migrations: readonly Migration[]): string {
     );
     return [label, Object.fromEntries(own)] as const;
   });
-  return yaml({ defaults: Object.fromEntries(shared.map((key) => [key, first[key]])), clusters: new Map(clusters) });
-}
-
-/**
- * Formats lines as YAML comments. Line breaks and control characters are replaced, so that text from the state cannot
- * end a comment.
- */
-export function commentText(lines: readonly string[]): string {
-  return lines.map((line) => `${`# ${line.replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, '\uFFFD')}`.trimEnd()}\n`).join('');
-}
-
-function yaml(value: unknown): string {
-  // `compat` also quotes what a YAML 1.1 reader would misread, such as a cluster named "no".
-  return stringify(value, { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false });
+  return yamlText({
+    defaults: Object.fromEntries(shared.map((key) => [key, first[key]])),
+    clusters: new Map(clusters),
+  });
 }

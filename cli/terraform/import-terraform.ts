@@ -1,7 +1,8 @@
 import { OPTIONS } from '../../core/schema/options';
 import { refuseProblems } from '../../core/schema/problems';
 import { readFields } from '../../core/schema/read-fields';
-import { commentText, configText } from './config-text';
+import { commentText } from '../yaml-text';
+import { configText } from './config-text';
 import { findInstalls } from './installs';
 import { planMigrations } from './migrations';
 import { readModules } from './state';
