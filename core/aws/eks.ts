@@ -6,9 +6,10 @@ import {
   DescribeAddonCommand,
   DescribeClusterCommand,
   EKSClient,
+  ListClustersCommand,
 } from '@aws-sdk/client-eks';
 import type { Session } from '../runtime/session';
-import { absentIf, sender, signingIdentity } from './call';
+import { absentIf, allPages, sender, signingIdentity } from './call';
 
 const send = sender('eks', EKSClient);
 const notFound = absentIf(/^ResourceNotFoundException$/);
@@ -17,6 +18,13 @@ export type { Cluster };
 
 export async function describeCluster(session: Session, name: string): Promise<Cluster | undefined> {
   return (await send(session, new DescribeClusterCommand({ name })).catch(notFound))?.cluster;
+}
+
+export function listClusters(session: Session): Promise<string[]> {
+  return allPages(async (nextToken) => {
+    const page = await send(session, new ListClustersCommand({ nextToken }));
+    return [page.clusters, page.nextToken];
+  });
 }
 
 /** The cluster's own subnets, and the security group that EKS made for it. */

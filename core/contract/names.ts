@@ -69,7 +69,13 @@ export function principalAssociationId(resolvedArn: unknown): string {
 }
 
 export const METRIC_NAMESPACE = 'HarnessClusterOrchestrator';
-export const METRICS = { daysLeft: 'TokenDaysToExpiry', drift: 'DriftCount', heartbeat: 'Heartbeat' } as const;
+export const METRICS = {
+  daysLeft: 'TokenDaysToExpiry',
+  drift: 'DriftCount',
+  heartbeat: 'Heartbeat',
+  spotNodes: 'SpotNodes',
+  onDemandNodes: 'OnDemandNodes',
+} as const;
 
 /** The last word of each name is also part of the logical ID of its Pod Identity association. */
 export const CHART_SERVICE_ACCOUNTS: readonly string[] = [

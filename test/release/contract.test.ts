@@ -97,7 +97,16 @@ const FROZEN: Record<string, [unknown, unknown]> = {
   iamNameSuffix: [names.iamNameSuffix('/Orchestrator/Nodes', '/'), '58ebc4'],
   principalAssociationId: [names.principalAssociationId('arn:aws:iam::123456789012:role/ops'), 'Principaledb07089'],
   METRIC_NAMESPACE: [names.METRIC_NAMESPACE, 'HarnessClusterOrchestrator'],
-  METRICS: [names.METRICS, { daysLeft: 'TokenDaysToExpiry', drift: 'DriftCount', heartbeat: 'Heartbeat' }],
+  METRICS: [
+    names.METRICS,
+    {
+      daysLeft: 'TokenDaysToExpiry',
+      drift: 'DriftCount',
+      heartbeat: 'Heartbeat',
+      spotNodes: 'SpotNodes',
+      onDemandNodes: 'OnDemandNodes',
+    },
+  ],
   CHART_SERVICE_ACCOUNTS: [
     names.CHART_SERVICE_ACCOUNTS,
     [

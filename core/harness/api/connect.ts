@@ -4,12 +4,14 @@ import type { Session } from '../../runtime/session';
 import { keysIn } from '../../secrets';
 import { Harness } from './client';
 
+export class MissingKeyError extends UserError {}
+
 /** Reads the deploying key. Only text shaped like a Harness key is ever sent, so no other secret can be. */
 export async function connect(session: Session, accountId?: string): Promise<Harness> {
   const name = `The secret ${session.keySecret} (harness_api_key_secret)`;
   const stored = await readSecret(session, session.keySecret);
   if (stored === undefined)
-    throw new UserError(`${name} is missing or empty. Create it with a Harness API key as its value.`);
+    throw new MissingKeyError(`${name} is missing or empty. Create it with a Harness API key as its value.`);
   const [key, ...others] = keysIn(stored);
   if (key === undefined)
     throw new UserError(`${name} holds no Harness API key. Store one that starts with "pat" or "sat" and a dot.`);

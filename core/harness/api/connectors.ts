@@ -25,6 +25,13 @@ export async function getConnector(harness: Harness, id: string): Promise<Connec
   return (await call.catch(absentIfMissing))?.connector;
 }
 
+/** Every cost connector at the account's level. */
+export async function listCostConnectors(harness: Harness): Promise<ConnectorState[]> {
+  const body = { filterType: 'Connector', types: [COST_CONNECTOR] };
+  const listed = await listAll(harness, 'POST', `${CONNECTORS_PATH}/listV2`, { body, reply, needs });
+  return listed.map(({ connector }) => connector).filter(({ type }) => type === COST_CONNECTOR);
+}
+
 export function couldBeIdentifier(text: string): boolean {
   return /^[A-Za-z_][\w$]*$/.test(text);
 }

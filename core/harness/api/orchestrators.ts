@@ -7,9 +7,23 @@ import { retryWithReobserve } from './retry';
 const VIEW = 'ccm_clusterOrchestrator_view';
 const EDIT = 'ccm_clusterOrchestrator_edit';
 
+/** These fields are only shown, so one that arrives in another shape counts as missing and never fails a deploy. */
+const ifReadable = <T extends z.ZodMiniType>(type: T): z.ZodMiniOptional<z.ZodMiniCatch<z.ZodMiniOptional<T>>> =>
+  z.optional(z.catch(z.optional(type), undefined));
+
+const Component = z.object({
+  service: ifReadable(z.string()),
+  status: ifReadable(z.string()),
+  last_heart_beat_received_at: ifReadable(z.string()),
+});
+
 const fields = {
   name: z.nullish(z.string()),
   k8s_connector_id: z.nullish(z.string()),
+  region: ifReadable(z.string()),
+  health: ifReadable(z.object({ raw_json: z.array(ifReadable(Component)) })),
+  total_spend: ifReadable(z.number()),
+  total_savings: ifReadable(z.number()),
   created_at: z.optional(z.unknown()),
   config: z.nullish(z.record(z.string(), z.unknown())),
   user_config: z.nullish(z.looseObject({ cluster_endpoint: z.nullish(z.string()) })),

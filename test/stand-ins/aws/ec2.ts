@@ -15,7 +15,9 @@ function filtered(items, { Filter = [] as any[] }, fields) {
   const matches = (wanted, actual) =>
     wanted.endsWith('*') ? actual.startsWith(wanted.slice(0, -1)) : wanted === actual;
   return items.filter((item) =>
-    Filter.every(({ Name, Value }) => Value.some((wanted) => matches(wanted, fields[Name](item)))),
+    Filter.every(({ Name, Value }) =>
+      Value.some((wanted) => [fields[Name](item)].flat().some((actual) => matches(wanted, actual))),
+    ),
   );
 }
 
@@ -87,11 +89,12 @@ export const ec2: Record<string, Action> = {
     const fields = {
       'instance-id': (one) => one.id,
       'iam-instance-profile.arn': (one) => one.profileArn,
+      'tag-key': (one) => Object.keys(one.tags ?? {}),
       'instance-state-name': (one) => one.state,
     };
     return () => ({
-      reservationSet: filtered(here.instances, input, fields).map(({ id, state }) => ({
-        instancesSet: [{ instanceId: id, instanceState: { name: state } }],
+      reservationSet: filtered(here.instances, input, fields).map(({ id, state, tags = {}, details }) => ({
+        instancesSet: [{ instanceId: id, instanceState: { name: state }, tagSet: tagSet(tags), ...details }],
       })),
     });
   },

@@ -10,6 +10,10 @@ const FAILED = {
 export const addonsOf = (here): Record<string, any> => (here.addons ??= {});
 
 export const eks: Record<string, Action> = {
+  ListClusters: ({ here, needs }) => {
+    needs('*');
+    return () => ({ clusters: Object.values<any>(here.clusters).map(({ name }) => name) });
+  },
   DescribeCluster: ({ input, here, needs, arn }) => {
     needs(arn('eks', `cluster/${input.name}`));
     return () => ({ cluster: found(here.clusters[`:${input.name}`], 'ResourceNotFoundException') });

@@ -41,6 +41,7 @@ function unflatten(body) {
 }
 
 const REST_ROUTES: [RegExp, string][] = [
+  [/^\/clusters$/, 'ListClusters'],
   [/^\/clusters\/(?<name>[^/]+)$/, 'DescribeCluster'],
   [/^\/clusters\/(?<name>[^/]+)\/access-entries\/(?<principal>[^/]+)$/, 'DescribeAccessEntry'],
   [/^\/clusters\/(?<name>[^/]+)\/addons\/(?<addonName>[^/]+)$/, 'DescribeAddon'],

@@ -27,7 +27,7 @@ export function connectorRoutes(harness: Harness): Record<string, Route> {
     'POST /ng/api/connectors/listV2': ({ body, query }) =>
       page(
         harness.state.connectors
-          .filter((one) => one.name.includes(body.connectorNames[0]) && body.types.includes(one.type))
+          .filter((one) => one.name.includes(body.connectorNames?.[0] ?? '') && body.types.includes(one.type))
           .map((connector) => ({ connector })),
         query,
       ),

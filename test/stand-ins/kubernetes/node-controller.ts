@@ -51,7 +51,9 @@ export async function launchNode({ api, world: { aws }, place }: Cluster, poolNa
   const serial = ++aws.state.serial;
   const [name, instanceId] = [`${poolName}-n${serial}`, `i-${String(serial).padStart(17, '0')}`];
   const profileArn = aws.iamOf(place).profiles[instanceProfile]?.arn ?? instanceProfile;
-  aws.at(place).instances.push({ id: instanceId, profileArn, state: 'running' });
+  aws
+    .at(place)
+    .instances.push({ id: instanceId, profileArn, state: 'running', details: { instanceLifecycle: 'spot' } });
   const labels = { [POOL_LABEL]: poolName, 'karpenter.sh/capacity-type': 'spot' };
   const metadata = { name, labels, finalizers: ['karpenter.sh/termination'] };
   const claim = await api.apply(objectOf('nodeclaims', metadata, { spec: { nodeClassRef, requirements: [] } }));
