@@ -75,6 +75,19 @@ awsCommand(
     process.exitCode = await (await import('./status')).printStatus(flags);
   });
 
+awsCommand(
+  'preflight',
+  'check a config file before deploying it, changing nothing; exits 0 if ready, 1 if not, 2 if it could not tell',
+  new Option('--profile <name...>', 'the AWS profile, or one for each account'),
+)
+  .requiredOption('--config <file>', 'check every cluster in this file')
+  .option('--cluster <name>', 'check only the cluster with this name or label')
+  .option('--account <id>', "check only this AWS account's clusters")
+  .option('--json', 'print JSON')
+  .action(async (flags) => {
+    process.exitCode = await (await import('./preflight/preflight')).printPreflight(flags);
+  });
+
 program
   .command('import-terraform')
   .description('print a config file and migration steps from the output of "terraform show -json"')

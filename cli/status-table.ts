@@ -3,14 +3,18 @@ import type { Report } from './report';
 
 const SUMMARY = { healthy: 'healthy', drifted: 'drifted', unknown: 'not fully checked' };
 
-function rows(findings: Finding[]): string {
+/** `label` gives the word in the second column. */
+export function rows(findings: Finding[], label = (finding: Finding): string => finding.state): string {
   const row = (check: string, state: string, detail: string): string =>
     `  ${check.padEnd(23)}${state.padEnd(11)}${detail}\n`;
   return findings
-    .map(({ check, state, detail, fix }, index) => {
-      // One cause, such as a revoked key, often stops several checks in a row.
-      const isRepeat = state === 'unchecked' && findings[index - 1]?.detail === detail;
-      return row(check, state, isRepeat ? 'for the same reason' : detail) + (fix ? row('', '', `Fix: ${fix}`) : '');
+    .map((finding, index) => {
+      const { check, state, detail, fix } = finding;
+      // One cause, such as a revoked key, often stops several checks.
+      const isRepeat = state === 'unchecked' && findings.slice(0, index).some((earlier) => earlier.detail === detail);
+      return (
+        row(check, label(finding), isRepeat ? 'for the same reason' : detail) + (fix ? row('', '', `Fix: ${fix}`) : '')
+      );
     })
     .join('');
 }

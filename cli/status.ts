@@ -2,7 +2,8 @@ import { UserError } from '../core/errors';
 import { EXIT } from './exit-codes';
 import { reportOn, worstOf } from './report';
 import { findDeployment } from './session';
-import { type FleetFlags, checkFleet } from './status-fleet';
+import type { FleetFlags } from './fleet';
+import { checkFleet } from './status-fleet';
 import { renderFleet, renderReport } from './status-table';
 
 export interface StatusFlags extends FleetFlags {

@@ -14,6 +14,7 @@ import { helmValues } from '../core/kubernetes/charts';
 import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
 import type { ClusterOrchestratorProps } from './props/orchestrator';
 import { readProps } from './props/read-props';
+import { authenticationModeProblems, duplicateProblems } from './resources/app-checks';
 import { createResources } from './resources/create-resources';
 import type { DeploymentSpec } from './resources/deployment-spec';
 import { addOutputs } from './resources/outputs';
@@ -59,7 +60,12 @@ export class ClusterOrchestrator extends Construct {
     resources.function.node.addDependency(
       ...(props.functionSubnets ?? []).map((subnet) => subnet.internetConnectivityEstablished),
     );
-    if (props.cluster) waitForOidcProvider(resources.preflight, props.cluster);
+    const { cluster } = props;
+    if (cluster) waitForOidcProvider(resources.preflight, cluster);
+    const duplicates = duplicateProblems(this, options.cluster_name);
+    this.node.addValidation({
+      validate: () => [...duplicates, ...(cluster ? authenticationModeProblems(cluster, options) : [])],
+    });
 
     this.controllerRole = resources.controllerRole;
     this.nodeRole = resources.nodeRole ?? props.existingNodeRole!;

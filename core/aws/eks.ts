@@ -6,6 +6,7 @@ import {
   DescribeAddonCommand,
   DescribeClusterCommand,
   EKSClient,
+  ListClustersCommand,
   ListPodIdentityAssociationsCommand,
 } from '@aws-sdk/client-eks';
 import type { Session } from '../runtime/session';
@@ -18,6 +19,13 @@ export type { Cluster };
 
 export async function describeCluster(session: Session, name: string): Promise<Cluster | undefined> {
   return (await send(session, new DescribeClusterCommand({ name })).catch(notFound))?.cluster;
+}
+
+export function listClusters(session: Session): Promise<string[]> {
+  return allPages(async (nextToken) => {
+    const page = await send(session, new ListClustersCommand({ nextToken }));
+    return [page.clusters, page.nextToken];
+  });
 }
 
 export async function accessEntryExists(session: Session, clusterName: string, principalArn: string): Promise<boolean> {

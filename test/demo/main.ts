@@ -3,6 +3,7 @@ import { program } from 'commander';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { ProcessHost } from '../stand-ins/function-hosts';
 import { World } from '../stand-ins/world';
 import { Demo } from './demo';
 
@@ -18,6 +19,7 @@ program
   .action(async (files, { json }) => {
     const scratch = mkdtempSync(join(tmpdir(), 'demo-'));
     const world = await new World('real').start();
+    (world.lambda.host as ProcessHost).keepsWarm = true;
     try {
       const demo = new Demo(world, scratch, Boolean(json));
       // npm runs scripts from the package's root, wherever the user is.

@@ -19,11 +19,17 @@ export async function synth(world: World, file: string, scratch: string) {
   const config: any = parseConfig(await readText(file, MAX_CONFIG_BYTES));
   const { clusters, mirrors } = world.kubernetes;
   const inCluster = clusters.length > 0 && { ...mirrors, cluster_endpoint: null };
+  // The endpoint is the demo's own doing, so the warning about it would only mislead.
+  const waived = (cluster) => [
+    ...[cluster.ignore_checks ?? config.defaults?.ignore_checks ?? []].flat(),
+    'harness-host',
+  ];
   const redirected = (cluster) => ({
     ...cluster,
     ...inCluster,
     harness_endpoint: world.urls.harness,
     https_proxy: null,
+    ignore_checks: waived(cluster),
   });
   const copy = config.clusters
     ? {

@@ -3,10 +3,12 @@ import { costConnectorId } from '../../contract/installer';
 import { orchestratorName } from '../../contract/names';
 import type { PreflightState } from '../../contract/preflight-state';
 import { UserError } from '../../errors';
+import type { Harness } from '../../harness/api/client';
 import { connect } from '../../harness/api/connect';
 import { couldBeIdentifier, resolveConnector } from '../../harness/api/connectors';
 import { getOrchestrator, listOrchestrators, readSimilar } from '../../harness/api/orchestrators';
-import { ServiceAccount } from '../../harness/objects/service-account';
+import type { Observation } from '../../harness/object';
+import { ServiceAccount, type ServiceAccountState } from '../../harness/objects/service-account';
 import { checkAdoption, nothingToAdoptError, refuseConflict } from '../../harness/orchestrator-plan';
 import { allSettledOrThrow } from '../../runtime/deadline';
 import type { Session } from '../../runtime/session';
@@ -20,10 +22,26 @@ export interface HarnessPreflight {
   readonly endpoint: Promise<string | undefined>;
 }
 
+/** How the checks read Harness. A deploy asks about its one cluster, and the command reads a list once for a fleet. */
+export interface HarnessReads {
+  connect: typeof connect;
+  resolveConnector: typeof resolveConnector;
+  getOrchestrator: typeof getOrchestrator;
+  serviceAccount(harness: Harness, deployment: Deployment): Promise<Observation<ServiceAccountState>>;
+}
+
+export const DIRECT_READS: HarnessReads = {
+  connect,
+  resolveConnector,
+  getOrchestrator,
+  serviceAccount: (harness, deployment) => new ServiceAccount(harness, deployment).observe(),
+};
+
 export async function checkHarness(
   session: Session,
   steps: Steps,
   given: HarnessPreflight,
+  reads: HarnessReads,
 ): Promise<Pick<PreflightState, 'accountId' | 'connectorId'> | undefined> {
   const { options, state } = given;
   if (state && (options.harness_account_id ?? state.accountId) !== state.accountId) {
@@ -31,15 +49,15 @@ export async function checkHarness(
       `harness_account_id: the account cannot change from ${state.accountId}. Put it back; to move, delete this deployment and make a new one.`,
     );
   }
-  const harness = await connect(session, options.harness_account_id ?? state?.accountId);
+  const harness = await reads.connect(session, options.harness_account_id ?? state?.accountId);
   const typed = options.ccm_k8s_connector_id ?? costConnectorId(given.deployment);
   const toCreate = options.create_connectors ? costConnectorId(given.deployment, typed) : undefined;
-  const resolve = (): Promise<string> => resolveConnector(harness, typed, toCreate);
+  const resolve = (): Promise<string> => reads.resolveConnector(harness, typed, toCreate);
   const [resolved, listed, account, endpoint = ''] = await allSettledOrThrow([
     couldBeIdentifier(typed) ? steps.verify('connector', resolve) : steps.need('connector', resolve),
     steps.verify('orchestrator', () => listOrchestrators(harness)),
     // This read must succeed, because a key that cannot read ownership tags could not undo a failed create.
-    steps.need('service-account', () => new ServiceAccount(harness, given.deployment).observe()),
+    steps.need('service-account', () => reads.serviceAccount(harness, given.deployment)),
     given.endpoint,
   ]);
   const identity = {
@@ -53,7 +71,7 @@ export async function checkHarness(
   if (adoptId) {
     if (endpoint)
       await steps.verify('orchestrator', async () => {
-        const orchestrator = await getOrchestrator(harness, adoptId);
+        const orchestrator = await reads.getOrchestrator(harness, adoptId);
         if (!orchestrator) throw nothingToAdoptError(adoptId, harness.accountId);
         checkAdoption(orchestrator, identity);
       });

@@ -34,6 +34,13 @@ export class Harness {
     return new Harness(this.session, this.accountId, this.key, new Map());
   }
 
+  /** Like `withCachedReads`, but shares the reads with every client in `shared` that has the same endpoint and key. */
+  withSharedReads(shared: Map<string, Map<string, Promise<unknown>>>): Harness {
+    const id = [this.session.harnessEndpoint, this.accountId, this.key].join(' ');
+    if (!shared.has(id)) shared.set(id, new Map());
+    return new Harness(this.session, this.accountId, this.key, shared.get(id));
+  }
+
   withKey(key: string): Harness {
     return new Harness(this.session, this.accountId, key);
   }
