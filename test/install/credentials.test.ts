@@ -25,7 +25,7 @@ describe('a rotation', () => {
       const inUse = (await tokensInUse()).map((token) => harness.state.values[token!].split('/')[1]);
       return { isInUse: inUse.includes(request.url.pathname.split('/').at(-1)!) };
     });
-    for (const _ of ['first', 'second']) {
+    for (let round = 0; round < 2; round++) {
       expect(await world.lambda.rotate(stack)).toMatchObject(OK);
       await expectRunning(stack);
     }
@@ -37,7 +37,7 @@ describe('a rotation', () => {
     const first = await tokenOf(world, stack);
     s.kubernetes.state.neverReady['cluster-orch-operator'] = 'Insufficient cpu';
     shortenWaits(24);
-    for (const _ of ['first', 'second', 'third']) expect(await world.lambda.rotate(stack)).toMatchObject({ ok: false });
+    for (let round = 0; round < 3; round++) expect(await world.lambda.rotate(stack)).toMatchObject({ ok: false });
     expect(await tokensInUse()).toContain(first);
     expect(harness.statusOf(first)).toBe(200);
   });
