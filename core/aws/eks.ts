@@ -7,6 +7,7 @@ import {
   DescribeClusterCommand,
   EKSClient,
   ListClustersCommand,
+  ListPodIdentityAssociationsCommand,
 } from '@aws-sdk/client-eks';
 import type { Session } from '../runtime/session';
 import { absentIf, allPages, sender, signingIdentity } from './call';
@@ -27,16 +28,19 @@ export function listClusters(session: Session): Promise<string[]> {
   });
 }
 
-/** The cluster's own subnets, and the security group that EKS made for it. */
-export function networkOf(cluster: Cluster | undefined): string[] {
-  const { subnetIds = [], clusterSecurityGroupId } = cluster?.resourcesVpcConfig ?? {};
-  return clusterSecurityGroupId ? [...subnetIds, clusterSecurityGroupId] : subnetIds;
-}
-
 export async function accessEntryExists(session: Session, clusterName: string, principalArn: string): Promise<boolean> {
   return (
     (await send(session, new DescribeAccessEntryCommand({ clusterName, principalArn })).catch(notFound)) !== undefined
   );
+}
+
+/** The service accounts of a namespace that have a Pod Identity association. */
+export async function associatedAccounts(session: Session, clusterName: string, namespace: string): Promise<string[]> {
+  const associations = await allPages(async (nextToken) => {
+    const page = await send(session, new ListPodIdentityAssociationsCommand({ clusterName, namespace, nextToken }));
+    return [page.associations, page.nextToken];
+  });
+  return associations.map(({ serviceAccount = '' }) => serviceAccount);
 }
 
 export async function describeAddon(
