@@ -1,4 +1,5 @@
 import type { Finding } from '../core/findings';
+import { activityLine } from './activity-line';
 import type { Report } from './report';
 
 const SUMMARY = { healthy: 'healthy', drifted: 'drifted', unknown: 'not fully checked' };
@@ -25,7 +26,8 @@ export function renderReport(report: Report): string {
 
 export function renderFleet(reports: Report[]): string {
   const clusters = reports.map(
-    (report) => heading(report) + rows(report.findings.filter(({ state }) => state !== 'ok')),
+    (report) =>
+      heading(report) + activityLine(report.findings) + rows(report.findings.filter(({ state }) => state !== 'ok')),
   );
   return `${clusters.join('')}${reports.filter(({ state }) => state === 'healthy').length} of ${reports.length} healthy.\n`;
 }

@@ -11,6 +11,8 @@ export interface Verdict {
   readonly severity: Severity;
   readonly detail: string;
   readonly fix?: string;
+  /** What `detail` says, as fields for `--json`. */
+  readonly data?: Record<string, string | number | null>;
   /** Figures that the check measured, by metric name. The daily run publishes them. */
   readonly metrics?: Record<string, number>;
 }

@@ -57,9 +57,9 @@ export function findingsOf(check: Pick<Check, 'id' | 'firstName'>, result: Resul
 
 export function findingOf(
   { id, firstName = id }: Pick<Check, 'id' | 'firstName'>,
-  { severity, detail, fix }: Verdict,
+  { severity, detail, fix, data }: Verdict,
 ): Finding {
-  return { id, check: firstName, state: STATES[severity], severity, detail, fix };
+  return { id, check: firstName, state: STATES[severity], severity, detail, fix, data };
 }
 
 export function verdictsOf(result: Result): Verdict[] {
