@@ -46,6 +46,15 @@ program
     await (await import('../infra/app')).runApp();
   });
 
+awsCommand('init', "print a config file for the region's EKS clusters, changing nothing")
+  .option('--cluster <name...>', 'only these clusters')
+  .option('--api-key-secret <name>', 'the secret that holds the deploying key', 'harness/api-key')
+  .option('--harness-endpoint <url>', "Harness's API, if it is not the usual one")
+  .option('--out <file>', 'write this new file instead of printing')
+  .action(async (flags) => {
+    process.exitCode = await (await import('./init/init')).writeConfig(flags);
+  });
+
 awsCommand('helm-values', "print the chart's values, token included, for | helm upgrade --install ... -f -")
   .requiredOption('--cluster <name>', "the cluster's name")
   .option('--show-token', 'print even to a terminal')

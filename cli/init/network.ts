@@ -1,0 +1,69 @@
+import { groupBy, maxBy } from 'es-toolkit';
+import type { FoundCluster, FoundSubnet } from './discover';
+import { type Draft, type Setting, set } from './setting';
+
+/** Chooses the subnets and security groups. `kept` are the ids that an orchestrator already launches nodes with. */
+export function draftNetwork(found: FoundCluster, kept: string[]): Draft {
+  const ifKept = (key: Setting['key'], prefix: string): Setting | undefined => {
+    const ids = kept.filter((id) => id.startsWith(prefix));
+    return ids.length > 0 ? set(key, ids, 'already tagged') : undefined;
+  };
+  const keptSubnets = ifKept('cluster_subnet_ids', 'subnet-');
+  const subnets = keptSubnets ? { settings: [keptSubnets], warnings: [] } : draftSubnets(found);
+  const groups = ifKept('cluster_security_group_ids', 'sg-') ?? groupsOf(found);
+  return { ...subnets, settings: [...subnets.settings, groups] };
+}
+
+/** The private subnets that have a way out to the internet. */
+export function privateSubnets(found: FoundCluster): string[] {
+  return choose(found, ({ egress }) => egress === 'private');
+}
+
+/**
+ * A cluster's own subnets are sometimes small ones that are meant for its control plane. So the nodes' subnets come
+ * first, and the cluster's only fill in the zones that have no node.
+ */
+function choose({ subnets, nodes }: FoundCluster, isSuitable: (subnet: FoundSubnet) => boolean): string[] {
+  const suitable = subnets.filter(isSuitable);
+  const inUse = suitable.filter(({ id }) => nodes.some(({ subnetId }) => subnetId === id));
+  const others = suitable.filter(({ zone }) => !inUse.some((used) => used.zone === zone));
+  return [...inUse, ...others].map(({ id }) => id).sort();
+}
+
+function draftSubnets(found: FoundCluster): Draft {
+  const draft = (ids: string[], note: string, ...warnings: string[]): Draft => ({
+    settings: [set('cluster_subnet_ids', ids, note)],
+    warnings,
+  });
+  const isolated = choose(
+    found,
+    ({ id, egress }) => egress === 'none' && found.nodes.some((node) => node.subnetId === id),
+  );
+  const open = choose(found, ({ egress, givesPublicAddress }) => egress === 'public' && givesPublicAddress);
+  const preferred = privateSubnets(found);
+  if (preferred.length > 0) return draft(preferred, 'private');
+  // Nodes that run with no default route show that VPC endpoints or a proxy stand in for it.
+  if (isolated.length > 0) return draft(isolated, 'where the present nodes run, with no route to the internet');
+  if (open.length > 0)
+    return draft(open, 'public', 'It has no private subnet with a way out, so new nodes get public addresses.');
+  const inUse = [...new Set(found.nodes.map(({ subnetId }) => subnetId))].sort();
+  // Without the routes, the line about the failed read has said enough.
+  const areRoutesKnown = found.subnets.some(({ egress }) => egress !== undefined);
+  return draft(
+    inUse.length > 0 ? inUse : (found.cluster.resourcesVpcConfig?.subnetIds ?? []),
+    inUse.length > 0 ? 'where the present nodes run' : "the cluster's own",
+    ...(areRoutesKnown
+      ? ['None of its subnets gives a node a way out to the internet. Check cluster_subnet_ids.']
+      : []),
+  );
+}
+
+/** A node gets every tagged group, so this copies one working combination instead of merging several. */
+function groupsOf({ nodes, cluster }: FoundCluster): Setting {
+  const commonest = maxBy(Object.values(groupBy(nodes, ({ groupIds }) => groupIds.join())), (same) => same.length);
+  const ids = commonest?.[0]?.groupIds ?? [];
+  if (ids.length > 0)
+    return set('cluster_security_group_ids', ids, `as on ${commonest?.length} of ${nodes.length} present nodes`);
+  const own = cluster.resourcesVpcConfig?.clusterSecurityGroupId;
+  return set('cluster_security_group_ids', own ? [own] : [], "the cluster's own");
+}
