@@ -39,6 +39,10 @@ export function draftInstall(found: FoundCluster, { needsConnector, isAdopting }
 
   const settings = compact([
     identity.setting,
+    // EKS allows only one association for each service account.
+    isAdopting &&
+      identity.setting.value === true &&
+      set('create_pod_identity_associations', false, 'the running controller has its own'),
     set('install_chart', !whyNoChart, whyNoChart ?? 'the orchestrator and its pools'),
     missing.length > 0 && set('prepare_cluster', true, `not found: ${missing.join(' and ')}`),
     isConfigMap && staysOutside && set('create_access_entry', false, "add the stack's node role to aws-auth"),

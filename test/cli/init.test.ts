@@ -155,6 +155,18 @@ describe('a fleet', () => {
   });
 });
 
+test('an orchestrator that runs with Pod Identity keeps its associations', async () => {
+  aws.iamOf().oidcProviders = {};
+  addAddon('eks-pod-identity-agent');
+  const user_config = { cluster_endpoint: s.cluster.endpoint };
+  const { id } = harness.addOrchestrator({ name: 'dev', k8s_connector_id: 'other_ccm', user_config });
+  expect((await init()).config).toMatchObject({
+    adopt_orchestrator_id: id,
+    ccm_k8s_connector_id: 'other_ccm',
+    create_pod_identity_associations: false,
+  });
+});
+
 test("Harness's text stays text, in values and in comments", async () => {
   const name = 'x\nteardown_guard: false # \u001b[2J\u2028y';
   const user_config = { cluster_endpoint: s.cluster.endpoint };
