@@ -16,7 +16,7 @@ export function compareWithFile(file: DeploymentSpec, deployed: DeployedSubject,
   const differences = [
     ...changes('', file.options, deployed.options, comparable),
     ...(isPartial ? [] : LONG_OPTIONS.filter((_, index) => digests[index] !== longDigests[index])),
-    ...changes('savings.', file.savings, specsOf(record, false).orchestrator.savings),
+    ...changes('savings.', file.savings, specsOf(record).orchestrator!.savings),
     ...union(Object.keys(file.nodePools), Object.keys(deployed.nodePools)).flatMap((name) => {
       const [ours, theirs] = [file.nodePools[name], deployed.nodePools[name]];
       if (ours && theirs) return changes(`node_pools.${name}.`, ours, theirs);

@@ -12,6 +12,8 @@ service_catalog:
   fixed:
     # This also fixes the endpoint and the proxy, so that no launch can send the key elsewhere.
     harness_api_key_secret: harness/api-key
+    harness_role: _account_admin
+    harness_resource_group: _all_account_level_resources
     tag_cluster_network: true
     ami_type: AL2023_x86_64_STANDARD
     install_chart: true

@@ -1,3 +1,5 @@
+import { withFile } from '../support/config';
+import { CLI, node } from '../support/run';
 import { Scenario } from '../support/scenario';
 import { type Figure, succeeded } from './figure';
 
@@ -99,4 +101,27 @@ export const fleetRatio = () =>
       value: taken / minimum,
       detail: `${taken.toFixed(0)} s for ${needed} calls; the limit allows ${minimum} s`,
     };
+  });
+
+/** Runs the real command, whose calls to Harness the stand-in counts. */
+export const preflightHarnessGrowth = () =>
+  withScenario({}, async (s) => {
+    const callsFor = async (count) => {
+      await s.reset();
+      const names = Array.from({ length: count }, (_, index) => `cluster-${index}`);
+      for (const name of names) {
+        await s.aws.addCluster(name);
+        s.harness.addConnector(`${name}-ccm`);
+      }
+      const clusters = Object.fromEntries(
+        names.map((name) => [name, { cluster_name: name, ccm_k8s_connector_id: `${name}-ccm` }]),
+      );
+      const { code, stdout } = await withFile({ defaults: s.config(), clusters }, (path) =>
+        node([CLI, 'preflight', '--config', path], { env: s.world.environment() }),
+      );
+      succeeded({ ok: code === 0, reason: stdout });
+      return s.world.calls.filter(({ to }) => to === 'harness').length;
+    };
+    const [many, few] = [await callsFor(100), await callsFor(10)];
+    return { value: many / few, detail: `${many} calls for 100 clusters, ${few} for 10` };
   });

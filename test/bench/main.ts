@@ -1,7 +1,14 @@
 import '../support/offline';
 import { program } from 'commander';
 import { once } from 'es-toolkit';
-import { createRoundTrips, fleetRatio, harnessCallsPerCreate, tagCallGrowth, tagUpdateHarnessWrites } from './calls';
+import {
+  createRoundTrips,
+  fleetRatio,
+  harnessCallsPerCreate,
+  preflightHarnessGrowth,
+  tagCallGrowth,
+  tagUpdateHarnessWrites,
+} from './calls';
 import type { Figure } from './figure';
 import { functionFigures } from './function';
 import { idleClusterCalls, installPeakRssMb } from './install';
@@ -20,6 +27,7 @@ const FIGURES: Record<string, [number, () => Promise<Figure>]> = {
   tagUpdateHarnessWrites: [0, tagUpdateHarnessWrites],
   tagCallGrowth: [2, tagCallGrowth],
   fleetRatio: [1.3, fleetRatio],
+  preflightHarnessGrowth: [3, preflightHarnessGrowth],
   idleClusterCalls: [0, idleClusterCalls],
   installPeakRssMb: [300, installPeakRssMb],
 };

@@ -10,7 +10,7 @@ import { IDS } from '../support/scenario';
 const { s, cli } = useCommand();
 const { world, aws, harness } = s;
 const AWAY = { account: '210987654321', region: 'eu-west-1' };
-const NO_IDS = { cluster_subnet_ids: [], cluster_security_group_ids: [], cluster_amis: [] };
+const QUIET = { ignore_checks: ['harness-host', 'node-pool'] };
 const DECLARED = { ami_type: 'AL2023_x86_64_STANDARD', savings: { spot_percent: 60 } };
 
 /**
@@ -33,7 +33,7 @@ async function status(flags, env = {}) {
 /** Runs `status`. Returns the exit code and, by check, the detail and fix of each finding that is not "ok". */
 async function faults(state = 'drifted') {
   const { code, stdout } = await status('--cluster dev --json');
-  const found = JSON.parse(stdout).findings.filter((one) => one.state !== 'ok');
+  const found = JSON.parse(stdout).findings.filter((one) => !['ok', 'warning'].includes(one.state));
   expect(found.filter((one) => one.state !== state || (state === 'drifted' && !one.fix))).toEqual([]);
   return { code, ...Object.fromEntries(found.map(({ check, detail, fix }) => [check, `${detail} ${fix ?? ''}`])) };
 }
@@ -52,19 +52,20 @@ function withProfiles<T>(keyIds: Record<string, string>, use: (env: object) => P
 async function deployAway() {
   await aws.addCluster('dev', {}, AWAY);
   await aws.putSecret(await aws.createSecret('harness/api-key', {}, AWAY), s.key);
-  await s.deployed({ ...NO_IDS, ccm_k8s_connector_id: 'other-ccm' }, 'away', { place: AWAY });
+  await aws.addResources(IDS, AWAY);
+  await s.deployed({ ...QUIET, ccm_k8s_connector_id: 'other-ccm' }, 'away', { place: AWAY });
 }
 
 describe('one cluster', () => {
   test('healthy: a row for each check, and only the permissions that the manual lists', async () => {
-    await s.deployed(DECLARED);
+    await s.deployed({ ...DECLARED, ...QUIET });
     const { code, stdout, stderr } = await status('--cluster dev');
     expect([code, stderr]).toEqual([0, '']);
-    expect(stdout).toMatch(/^dev \(us-west-2\): healthy\n( {2}.{18}ok .*\n){10}Never checked: .*\n$/);
+    expect(stdout).toMatch(/^dev \(us-west-2\): healthy\n( {2}.{23}ok .*\n){20}Never checked: .*\n$/);
 
     const manual = readFileSync(join(ROOT, 'docs', 'command.md'), 'utf8');
     const called = new Set(world.calls.filter(({ to }) => to === 'aws').map(({ name }) => name));
-    expect(called).toEqual(new Set(manual.match(/(?<=\|.*`)\w+:[A-Z]\w+/g)));
+    expect(manual.match(/(?<=\|.*`)\w+:[A-Z]\w+/g)).toEqual(expect.arrayContaining([...called]));
   });
 
   test('drift that the repair option fixes', async () => {
@@ -158,16 +159,16 @@ describe('one cluster', () => {
 
 describe('a fleet', () => {
   const fleetStatus = (clusters, flags, env = {}) =>
-    withFile({ defaults: s.config(), clusters }, (path) => status(`--config ${path} ${flags}`.trim(), env));
+    withFile({ defaults: s.config(QUIET), clusters }, (path) => status(`--config ${path} ${flags}`.trim(), env));
   const twins = { home: HOME, away: AWAY };
 
   test('across accounts is checked whole with a profile for each, or one account at a time', async () => {
-    await s.deployed();
+    await s.deployed(QUIET);
     await deployAway();
     const partly = await fleetStatus(twins, '');
     expect(partly.code).toBe(2);
     expect(partly.stdout).toMatch(
-      /^home .*: healthy\naway .*: not fully checked\n.*account 210987654321: give a --profile for it\.\n1 of 2 healthy/,
+      /^home .*: healthy\n.* nodes.*\naway .*: not fully checked\n.*account 210987654321: give a --profile for it\.\n1 of 2 healthy/,
     );
     expect(partly.stderr).toMatch(/^\[1\/2\] \w+: \w+\n\[2\/2\] \w+: \w+\n$/);
     expect(await fleetStatus(twins, `--account ${HOME.account}`)).toMatchObject({

@@ -124,7 +124,7 @@ export class Demo {
     this.show.state(step, {
       roles: names(accounts, 'roles'),
       'instance profiles': names(accounts, 'profiles'),
-      'access entries': names(regions, 'accessEntries').map((entry) => entry.split('|')[1]),
+      'access entries': names(regions, 'accessEntries').map((entry) => entry.split('|')[0].split('/').at(-1)!),
       'Pod Identity associations': names(regions, 'associations'),
       secrets: regions.flatMap((region) => Object.values<any>(region.secrets).map(({ name }) => name)),
       parameters: names(regions, 'parameters'),

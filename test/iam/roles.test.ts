@@ -221,8 +221,10 @@ describe.each(['deploy', 'deployStandalone'] as const)('after %s', (way) => {
       token_kms_key_arn: `${KEY}2`,
       token_rotation_days: 30,
       ami_type: 'AL2023_x86_64_STANDARD',
+      node_pools: ['general'],
     };
     const stack = await deployed(changes);
+    expect(await s.deploy(stack, { ...changes, use_eks_pod_identity: true })).toEqual({ ok: true });
     const { policies } = functionRole(stack);
     const logStream = `${stack.ofType('AWS::Logs::LogGroup')[0].attributes.Arn.slice(0, -1)}log-stream:today`;
     await world.lambda.rotate(stack);

@@ -40,7 +40,7 @@ test('every problem is reported at once, each with its fix', async () => {
   await aws.setTag(IDS[2], 'harness.io/dev', 'shared');
   const reason = await refusal({ ccm_k8s_connector_id: 'nope', cluster_subnet_ids: ['subnet-deadbeef'] });
   expect(reason!.split(' Also: ').sort()).toEqual([
-    expect.stringMatching(/^The cluster has no IAM OIDC provider.*eksctl/),
+    expect.stringMatching(/^The cluster has no IAM OIDC provider.*aws iam create-open-id-connect-provider/),
     expect.stringMatching(/^The cluster is in authentication mode CONFIG_MAP.*create_access_entry/),
     expect.stringMatching(/^ami-11111111: the tag harness.io\/dev has another value.*Remove/),
     expect.stringMatching(/^ccm_k8s_connector_id: "nope" is no cost connector.*Correct it/),
@@ -169,7 +169,7 @@ test('a check that may not be made is a warning', async () => {
   await aws.putSecret(s.keyArn, harness.addKey(['GET /ng/api/connectors/:id', 'POST /ng/api/connectors/listV2']));
   world.intercept = (call) => (/GetOpenID|GetRole/.test(call.name) ? call.refuse(403) : undefined);
   await expectWorking(world, await s.deployed({ ccm_k8s_connector_id: 'dev_ccm' }), IDS);
-  for (const what of ['the connector', 'the OIDC provider', 'for the role AWSServiceRoleForEC2Spot']) {
+  for (const what of ['connector', 'oidc-provider', 'for the role AWSServiceRoleForEC2Spot']) {
     expect(world.lambda.logs.join()).toContain(`"level":"WARN","message":"Could not check ${what}`);
   }
 });

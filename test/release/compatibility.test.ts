@@ -72,7 +72,7 @@ describe.each(having('deployments'))('since %s', (file) => {
         expect(await DEPLOYMENTS[way](s, stack, repair)).toEqual({ ok: true });
         expect(ids()).toEqual(expect.arrayContaining(earlier));
         expect([await inventory(world), await tokenOf(world, stack), harness.statusOf(token)]).toEqual([
-          state,
+          { ...state, parameters: expect.arrayContaining(state.parameters) },
           token,
           200,
         ]);

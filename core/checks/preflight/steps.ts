@@ -34,6 +34,9 @@ export class Steps {
   }
 
   private unchecked(id: string, severity: 'error' | 'warning', { message }: Error): undefined {
-    this.findings.push(uncheckedFinding(id, message, severity));
+    // Calls that fail for one cause end in the same advice, and reporting each would only repeat it.
+    const advice = refusalOf(message).fix;
+    if (!advice || !this.findings.some(({ detail }) => detail.endsWith(advice)))
+      this.findings.push(uncheckedFinding(id, message, severity));
   }
 }

@@ -1,0 +1,123 @@
+import { App, Stack, aws_eks as eks } from 'aws-cdk-lib';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CHECKS } from '../../core/checks/list';
+import { PORTABLE_CHECKS } from '../../core/checks/list/portable';
+import { ClusterOrchestrator } from '../../infra';
+import { buildApp } from '../../infra/app';
+import { withFile } from '../support/config';
+import { ROOT } from '../support/native';
+
+const WORKING = {
+  cluster_name: 'dev',
+  ccm_k8s_connector_id: 'dev-ccm',
+  harness_api_key_secret: 'harness/api-key',
+  tag_cluster_network: true,
+  ami_type: 'AL2023_x86_64_STANDARD',
+  node_pools: ['general'],
+};
+
+/** Returns each annotation of a config's stacks as "stack type: message". */
+function messagesOf(config: object) {
+  return withFile(config, async (file) => {
+    const app = await buildApp({ context: { config: file }, autoSynth: false });
+    return app.node
+      .findAll()
+      .flatMap(({ node }) =>
+        node.metadata
+          .filter(({ type }) => /^aws:cdk:(warning|error)$/.test(type))
+          .map(({ type, data }) => `${node.path.split('/')[0]} ${type.slice(8)}: ${data}`),
+      );
+  });
+}
+const like = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
+const policies = (count) => Array.from({ length: count }, (_, index) => `arn:aws:iam::aws:policy/P${index}`);
+
+test.each<[string, object, RegExp[]]>([
+  ['a config that works', {}, []],
+  ['an ami_type with no pool', { node_pools: null }, [/warning: ami_type: no node pool.*boots AL2.*check: node-pool/]],
+  ['the same with install_chart, which adds a pool', { node_pools: null, install_chart: true }, []],
+  ['nothing to tag', { tag_cluster_network: false, ami_type: null }, [/no subnet/, /no security group/, /no AMI/]],
+  ['the same, waived', { tag_cluster_network: false, ignore_checks: ['subnets', 'security-groups'] }, []],
+  [
+    'another Harness host',
+    { harness_endpoint: 'https://app3.harness.io/gateway' },
+    [/warning: harness_endpoint.*chart_values/],
+  ],
+  [
+    'the same, named in chart_values',
+    {
+      harness_endpoint: 'https://app3.harness.io/gateway',
+      install_chart: true,
+      chart_values: { a: 'https://app3.harness.io' },
+    },
+    [],
+  ],
+  ['values that nothing applies', { chart_values: { a: 1 } }, [/warning: chart_values: the stack does not install/]],
+  ['five more node policies', { node_role_policies: policies(5) }, []],
+  ['six more node policies', { node_role_policies: policies(6) }, [/warning: node_role_policies: .* 11 policies/]],
+])('%s', async (_, changes, expected) => {
+  expect(await messagesOf({ ...WORKING, ...changes })).toEqual(like(...expected));
+});
+
+test("a fleet's ARNs and zones are reported only for the stack that AWS would refuse them in", async () => {
+  const defaults = {
+    ...WORKING,
+    cluster_name: undefined,
+    alarm_topic_arn: 'arn:aws:sns:us-west-2:123456789012:alerts',
+    node_kms_key_arn: 'arn:aws:kms:us-west-2:123456789012:key/1234',
+    permissions_boundary: 'arn:aws:iam::123456789012:policy/boundary',
+    node_pools: { general: { zones: ['us-west-2a'] } },
+  };
+  const clusters = {
+    a: { account: '123456789012', region: 'us-west-2' },
+    b: { account: '210987654321', region: 'eu-west-1' },
+  };
+  expect(await messagesOf({ defaults, clusters })).toEqual(
+    like(
+      /^b error: alarm_topic_arn/,
+      /^b warning: node_kms_key_arn/,
+      /^b error: permissions_boundary/,
+      /^b warning: node_pools.general.zones/,
+    ),
+  );
+});
+
+describe('the construct', () => {
+  const add = (stack: Stack, id: string, props: object) =>
+    new ClusterOrchestrator(stack, id, {
+      ccmK8sConnectorId: 'dev-ccm',
+      harnessApiKeySecret: Secret.fromSecretNameV2(stack, `${id}Key`, 'harness/api-key'),
+      ...props,
+    }).node.validate();
+
+  test('refuses a second deployment for one cluster in a stack', () => {
+    const stack = new Stack(new App(), 'Host');
+    expect([add(stack, 'One', { clusterName: 'dev' }), add(stack, 'Prod', { clusterName: 'prod' })]).toEqual([[], []]);
+    expect(add(stack, 'Two', { clusterName: 'dev' })).toEqual(like(/Host\/One already serves the cluster dev/));
+  });
+
+  test.each<[string | undefined, object, RegExp[]]>([
+    ['API', {}, []],
+    ['CONFIG_MAP', {}, [/CONFIG_MAP.*Set the cluster's authenticationMode/]],
+    ['CONFIG_MAP', { createAccessEntry: false }, []],
+    [undefined, {}, [/add "authentication-mode" to ignoreChecks/]],
+    [undefined, { ignoreChecks: ['authentication-mode'] }, []],
+  ])('with a cluster of the same app in the mode %s, and %j', (authenticationMode, props, expected) => {
+    const stack = new Stack(new App(), 'Host');
+    const cluster = new eks.CfnCluster(stack, 'Cluster', {
+      roleArn: 'arn:aws:iam::123456789012:role/eks',
+      resourcesVpcConfig: { subnetIds: [] },
+      accessConfig: authenticationMode ? { authenticationMode } : undefined,
+    });
+    expect(add(stack, 'One', { cluster, ...props })).toEqual(like(...expected));
+  });
+});
+
+test('a synth has every check that can run there, and the manual explains every check', () => {
+  expect(CHECKS.filter((check) => check.fromConfig && !PORTABLE_CHECKS.includes(check))).toEqual([]);
+  const ids = CHECKS.map(({ id }) => id);
+  const manual = readFileSync(join(ROOT, 'docs', 'checks.md'), 'utf8');
+  expect([ids.filter((id) => !manual.includes(`\`${id}\``)), new Set(ids).size]).toEqual([[], ids.length]);
+});
