@@ -9,6 +9,7 @@ import {
   ListClustersCommand,
   ListPodIdentityAssociationsCommand,
 } from '@aws-sdk/client-eks';
+import { sign } from 'aws4';
 import type { Session } from '../runtime/session';
 import { absentIf, allPages, sender, signingIdentity } from './call';
 
@@ -59,7 +60,7 @@ export async function createAddon(session: Session, clusterName: string, addonNa
 
 /** The bearer token for a cluster's API server: a presigned STS call that proves who we are. It lasts 15 minutes. */
 export async function clusterToken(session: Session, clusterName: string): Promise<string> {
-  const [{ credentials, region }, { sign }] = await Promise.all([signingIdentity(session, EKSClient), import('aws4')]);
+  const { credentials, region } = await signingIdentity(session, EKSClient);
   const host = `sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
   const path = '/?Action=GetCallerIdentity&Version=2011-06-15&X-Amz-Expires=60';
   const headers = { 'x-k8s-aws-id': clusterName };
