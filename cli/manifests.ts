@@ -1,14 +1,17 @@
-import { stringify } from 'yaml';
+import { lookUpPoolAmi } from '../core/aws/pool-ami';
 import { readParameter } from '../core/aws/ssm';
 import { nodePoolParameterName } from '../core/contract/names';
 import { discoveryTagKey } from '../core/contract/ownership';
+import { decodePoolAmis } from '../core/contract/pool-amis';
 import { splitList } from '../core/contract/record';
 import { UserError } from '../core/errors';
 import { type ExternalSecretInputs, externalSecretManifest } from '../core/kubernetes/external-secret';
+import { manifestsYaml } from '../core/kubernetes/manifest-yaml';
 import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
 import { type NodePools, readNodePools } from '../core/schema/node-pools';
 import { prefixed, refuseProblems } from '../core/schema/problems';
 import { loadConfig } from '../infra/config/load';
+import type { DeploymentSpec } from '../infra/resources/deployment-spec';
 import { type AwsFlags, type FoundDeployment, accountOf, findDeployment } from './session';
 
 export interface ManifestFlags extends AwsFlags, Pick<ExternalSecretInputs, 'secretKey' | 'storeName' | 'storeKind'> {
@@ -22,18 +25,39 @@ export async function printManifests(flags: ManifestFlags): Promise<void> {
   const { record } = found;
   const manifests = flags.only === 'node-pools' ? [] : [externalSecretManifest({ ...flags, ...record })];
   if (flags.only !== 'external-secret') {
-    const pools = flags.config ? await poolsInFile(flags.config, found) : await deployedPools(found);
-    const inputs = { ...record, amiType: record.amiType || undefined, kmsKeyArn: record.nodeKmsKeyArn || undefined };
-    manifests.push(...nodePoolManifests(pools, { ...inputs, discoveryTagKey: discoveryTagKey(record.clusterName) }));
+    const spec = flags.config ? await specInFile(flags.config, found) : undefined;
+    const pinned = Object.fromEntries(decodePoolAmis(record.poolAmis).map(({ pool, ami }) => [pool, ami]));
+    manifests.push(
+      ...nodePoolManifests(spec?.nodePools ?? (await deployedPools(found)), {
+        ...record,
+        discoveryTagKey: discoveryTagKey(record.clusterName),
+        amiType: record.amiType || undefined,
+        kmsKeyArn: record.nodeKmsKeyArn || undefined,
+        poolAmis: { ...pinned, ...(spec && (await unpinnedAmis(spec, found))) },
+      }),
+    );
   }
   if (manifests.length === 0)
     throw new UserError(`Cluster ${record.clusterName} declares no node pools. Add node_pools and deploy.`);
-  // Kubernetes reads YAML 1.1, in which strings such as "yes" and "on" must be quoted.
-  process.stdout.write(
-    manifests
-      .map((manifest) => stringify(manifest, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }))
-      .join('---\n'),
-  );
+  process.stdout.write(manifestsYaml(manifests));
+}
+
+/** Looks up the AMI of each pool in a file whose `ami_type` the stack has not pinned. */
+async function unpinnedAmis(
+  { nodePools, options }: DeploymentSpec,
+  { session, record }: FoundDeployment,
+): Promise<Record<string, string>> {
+  const pinned = decodePoolAmis(record.poolAmis);
+  const amis: Record<string, string> = {};
+  for (const [name, { ami_type: type }] of Object.entries(nodePools)) {
+    if (!type || pinned.some(({ pool, amiType }) => pool === name && amiType === type)) continue;
+    amis[name] = (await lookUpPoolAmi(session, options, name, type)).ami;
+    process.stderr.write(
+      `The stack has not pinned ${type} for the pool ${name}, so this uses today's AMI, ${amis[name]}. ` +
+        "A later run may print a newer one, which replaces the pool's nodes. Deploy the file to pin it.\n",
+    );
+  }
+  return amis;
 }
 
 /**
@@ -52,7 +76,7 @@ async function deployedPools({ session, record }: FoundDeployment): Promise<Node
   return values;
 }
 
-async function poolsInFile(path: string, { record }: FoundDeployment): Promise<NodePools> {
+async function specInFile(path: string, { record }: FoundDeployment): Promise<DeploymentSpec> {
   const account = accountOf(record);
   const match = (await loadConfig(path)).clusters.find(
     ({ stack, spec }) =>
@@ -62,5 +86,5 @@ async function poolsInFile(path: string, { record }: FoundDeployment): Promise<N
   );
   if (!match)
     throw new UserError(`${path} has no cluster ${record.clusterName} in ${record.region} of account ${account}.`);
-  return match.spec.nodePools;
+  return match.spec;
 }

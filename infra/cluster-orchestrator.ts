@@ -78,6 +78,7 @@ export class ClusterOrchestrator extends Construct {
       discoveryTagKey: derived('DiscoveryTagKey', options, resources.preflight),
       amiType: options.ami_type,
       kmsKeyArn: options.node_kms_key_arn,
+      poolAmis: resources.poolAmis,
     });
   }
 

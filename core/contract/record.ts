@@ -39,6 +39,8 @@ export const DeploymentRecord = z.object({
   pinnedAmiVersion: z.string(),
   nodePools: z.string(),
   nodeKmsKeyArn: z.string(),
+  /** Written by `encodePoolAmis`. Absent if no pool has its own AMI type. */
+  poolAmis: z.optional(z.string()),
 });
 export type DeploymentRecord = z.output<typeof DeploymentRecord>;
 

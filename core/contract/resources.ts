@@ -163,7 +163,14 @@ export const RESOURCES = {
 
   // `NodePools` is JSON text: a map of pools, or a string of their names.
   nodePools: resource<
-    InCluster & InHarness & { Namespace: string; NodePools: string; InstanceProfile: string; Orchestrator: string }
+    InCluster &
+      InHarness & {
+        Namespace: string;
+        NodePools: string;
+        InstanceProfile: string;
+        Orchestrator: string;
+        PoolAmis?: Record<string, string>;
+      }
   >()({
     type: 'Custom::HarnessNodePools',
     format: '1',
@@ -180,6 +187,12 @@ export const RESOURCES = {
     type: 'Custom::HarnessPodIdentityCleanup',
     format: '1',
     options: ['cluster_name'],
+  }),
+
+  poolAmi: resource<{ Pool: string; AmiType: string }, 'Ami' | 'Version'>()({
+    type: 'Custom::HarnessNodePoolAmi',
+    format: '1',
+    options: ['cluster_name', 'kubernetes_version', 'ami_refresh'],
   }),
 };
 

@@ -1,8 +1,11 @@
 import { CLUSTER_ANNOTATION, DISCOVERY_VALUE } from '../contract/ownership';
-import { AMI_TYPES } from '../schema/ami';
+import { UserError } from '../errors';
 import { mergeMaps } from '../schema/merge';
-import { AMI_FAMILIES, type AmiFamily } from '../schema/node-pool-fields';
+import type { AmiFamily } from '../schema/node-pool-fields';
+import { type Image, imageOfPool, isWindows } from '../schema/node-pool-image';
+import { API_VERSIONS } from '../schema/node-pool-raw';
 import type { NodePoolSpec, NodePools } from '../schema/node-pools';
+import { isMap } from '../schema/read-fields';
 
 /** Any of these may be a CDK token, so they are copied into the manifests without being parsed. */
 export interface NodePoolInputs {
@@ -11,67 +14,50 @@ export interface NodePoolInputs {
   readonly discoveryTagKey: string;
   readonly amiType?: string;
   readonly kmsKeyArn?: string;
+  /** The pinned AMI of each pool that has its own `ami_type`, by the pool's name. */
+  readonly poolAmis?: Readonly<Record<string, string>>;
 }
 
 type Manifest = Record<string, unknown>;
-
-interface Image {
-  readonly family: AmiFamily;
-  readonly architecture?: string;
-}
 
 const NODE_CLASS = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass' };
 
 /** An EC2NodeClass and a NodePool for each pool, both named after it. */
 export function nodePoolManifests(pools: NodePools, inputs: NodePoolInputs): Manifest[] {
-  const defaultImage = imageOf(inputs.amiType);
   return Object.entries(pools).flatMap(([name, pool]) => {
-    const family = pool.ami_family ?? defaultImage.family;
-    const architecture = pool.architecture ?? (isWindows(family) ? 'amd64' : defaultImage.architecture);
+    const image = imageOfPool(pool, inputs.amiType);
     // The cluster's name goes in an annotation, because it can be too long for a label.
     const metadata = (): Manifest => ({ name, annotations: { [CLUSTER_ANNOTATION]: inputs.clusterName } });
     return [
       {
-        apiVersion: `${NODE_CLASS.group}/v1`,
+        apiVersion: API_VERSIONS.EC2NodeClass,
         kind: NODE_CLASS.kind,
         metadata: metadata(),
-        spec: mergeMaps(nodeClassSpec(pool, family, inputs), pool.raw_node_class ?? {}),
+        spec: mergeMaps(nodeClassSpec(name, pool, image.family, inputs), pool.raw_node_class ?? {}),
       },
       {
-        apiVersion: 'karpenter.sh/v1',
+        apiVersion: API_VERSIONS.NodePool,
         kind: 'NodePool',
         metadata: metadata(),
-        spec: mergeMaps(nodePoolSpec(name, pool, { family, architecture }), pool.raw_node_pool ?? {}),
+        spec: mergeMaps(nodePoolSpec(name, pool, image), pool.raw_node_pool ?? {}),
       },
     ];
   });
 }
 
-function isWindows(family: AmiFamily): boolean {
-  return family.startsWith('Windows');
+function pinnedAmi(name: string, { poolAmis = {} }: NodePoolInputs): string {
+  if (Object.hasOwn(poolAmis, name)) return poolAmis[name]!;
+  throw new UserError(`node_pools.${name}.ami_type: no AMI is pinned for this pool yet. Finish deploying it first.`);
 }
 
-/**
- * Derives the AMI family and architecture from an EKS AMI type. EKS's `CUSTOM` says nothing about the image, so it maps
- * to AL2023. Karpenter's `Custom` family would leave nodes with no bootstrap script.
- */
-function imageOf(amiType = 'CUSTOM'): Image {
-  if (amiType === 'CUSTOM' || !AMI_TYPES.includes(amiType)) return { family: 'AL2023' };
-  const [system, , year] = amiType.split('_');
-  const name = system === 'WINDOWS' ? `WINDOWS${year}` : system;
-  return {
-    family: AMI_FAMILIES.find((family) => family.toUpperCase() === name) ?? 'AL2023',
-    architecture: amiType.includes('ARM_64') ? 'arm64' : 'amd64',
-  };
-}
-
-function nodeClassSpec(pool: NodePoolSpec, family: AmiFamily, inputs: NodePoolInputs): Manifest {
+function nodeClassSpec(name: string, pool: NodePoolSpec, family: AmiFamily, inputs: NodePoolInputs): Manifest {
   const tagged = (): Manifest[] => [{ tags: { [inputs.discoveryTagKey]: DISCOVERY_VALUE } }];
   const kmsKeyID = pool.kms_key_arn ?? inputs.kmsKeyArn;
   return {
-    amiFamily: family,
-    instanceProfile: inputs.instanceProfile,
-    amiSelectorTerms: tagged(),
+    amiFamily: pool.ami_family ?? family,
+    // Karpenter takes a role or an instance profile, and refuses a node class that has both.
+    ...(!pool.raw_node_class?.role && { instanceProfile: inputs.instanceProfile }),
+    amiSelectorTerms: pool.ami_type ? [{ id: pinnedAmi(name, inputs) }] : tagged(),
     subnetSelectorTerms: tagged(),
     securityGroupSelectorTerms: tagged(),
     // The hop limit is 2 so that pods can reach instance metadata. The chart's Spot interruption listener is a pod, and
@@ -119,5 +105,7 @@ function nodePoolSpec(name: string, pool: NodePoolSpec, image: Image): Manifest 
       spec: { nodeClassRef: { ...NODE_CLASS, name }, requirements, ...(pool.taints && { taints: pool.taints }) },
     },
     ...(Object.keys(limits).length > 0 && { limits }),
+    // Karpenter's default for this field applies only when there is no `disruption` at all. Otherwise it is required.
+    ...(isMap(pool.raw_node_pool?.disruption) && { disruption: { consolidateAfter: '0s' } }),
   };
 }

@@ -1,10 +1,11 @@
 import * as z from 'zod/mini';
-import { hideKeys } from '../errors';
+import { AMI_TYPES } from './ami';
 import { type Field, choice, integer, list, normalizeName, parsed, structured, text, withEntries } from './fields';
 import { readLabels, readTaints } from './labels-and-taints';
+import { CPU_LIMIT, MEMORY_LIMIT } from './node-pool-limits';
+import { type Raw, rawField } from './node-pool-raw';
 import { KMS_KEY } from './options';
-import type { ReadResult } from './problems';
-import { DYNAMIC_REFERENCE, isMap } from './read-fields';
+import { isMap } from './read-fields';
 
 export const AMI_FAMILIES = [
   'AL2023',
@@ -17,8 +18,7 @@ export const AMI_FAMILIES = [
 ] as const;
 export type AmiFamily = (typeof AMI_FAMILIES)[number];
 
-type Architecture = 'amd64' | 'arm64';
-type Raw = Record<string, unknown>;
+export type Architecture = 'amd64' | 'arm64';
 
 // Kubernetes's names come first. The others are what EC2 and `uname` print, after `normalizeName`.
 const ARCHITECTURES = new Map<string, Architecture>([
@@ -29,40 +29,6 @@ const ARCHITECTURES = new Map<string, Architecture>([
 ]);
 
 const anyMap = z.custom<Raw>(isMap);
-
-/** A unit is required: Kubernetes reads a bare number as bytes, and such a pool would never launch a node. */
-function memoryQuantity(typed: string): string | undefined {
-  const [, amount, scale, binary] = /^([0-9]{1,9}(?:\.[0-9]{1,3})?) ?([MGT])(i?)B?$/.exec(typed) ?? [];
-  return amount && `${amount}${scale}${binary}`;
-}
-
-/** Checks fields that are copied into a manifest as they are. The path `*` stands for any key. */
-function readRaw(raw: Raw): ReadResult<Raw> {
-  const invalid = (key: string, message: string): ReadResult<Raw> => ({
-    values: raw,
-    problems: [{ path: [key], message }],
-  });
-  const wrapper = ['spec', 'apiVersion', 'kind', 'metadata'].find((key) => key in raw);
-  if (wrapper) return invalid(wrapper, "this map is already the manifest's spec. Give only what goes in it.");
-  let json: string;
-  try {
-    json = JSON.stringify(raw);
-  } catch {
-    return invalid('*', 'this cannot be written as JSON. Use plain values, with no map inside itself.');
-  }
-  if (hideKeys(json) !== json || DYNAMIC_REFERENCE.test(json)) {
-    return invalid(
-      '*',
-      'a value looks like a Harness key or a dynamic reference, which must stay out of templates. Remove it.',
-    );
-  }
-  return { values: raw, problems: [] };
-}
-
-function raw(kind: string): Field<Raw | undefined> {
-  const description = `Merged last over the spec of the pool's ${kind}: maps merge, lists replace.`;
-  return withEntries(readRaw, structured(description, `a map of ${kind} spec fields`, anyMap));
-}
 
 const capacityTypes: Field<string[]> = {
   ...choice('How nodes are bought. Karpenter tries reserved, then Spot, then on-demand.', [
@@ -75,8 +41,10 @@ const capacityTypes: Field<string[]> = {
 };
 
 const architecture: Field<Architecture | undefined> = {
-  ...parsed("The nodes' processor. If blank, that of ami_type.", 'amd64 or arm64', (typed) =>
-    ARCHITECTURES.get(normalizeName(typed)),
+  ...parsed(
+    "The nodes' processor. If blank, that of the pool's ami_type, its instance families, or the cluster's ami_type.",
+    'amd64 or arm64',
+    (typed) => ARCHITECTURES.get(normalizeName(typed)),
   ),
   choices: ['amd64', 'arm64'],
 };
@@ -105,18 +73,18 @@ export const NODE_POOL_FIELDS = {
       z.unknown(),
     ),
   ),
-  cpu_limit: integer("The most vCPUs that the pool's nodes have in all. If blank, no limit.", 0, 1_000_000),
-  memory_limit: parsed(
-    "The most memory that the pool's nodes have in all. If blank, no limit.",
-    'an amount with its unit, such as 512Gi',
-    memoryQuantity,
+  cpu_limit: CPU_LIMIT,
+  memory_limit: MEMORY_LIMIT,
+  ami_type: choice(
+    "Look up the recommended AMI of this type for this pool alone, and pin it. If blank, the pool uses the cluster's tagged AMIs.",
+    AMI_TYPES.filter((type) => type !== 'CUSTOM'),
   ),
   ami_family: choice(
     "The AMI's family, which sets how nodes boot and their devices. If blank, that of ami_type, or else AL2023.",
     AMI_FAMILIES,
   ),
-  disk_size: integer("A node's disk, in GiB. If blank, 20, or 50 on Windows.", 1, 16_384, 'GiB?'),
+  disk_size: integer("A node's disk, in GiB. If blank, 20, or 50 on Windows.", 1, 59_000, 'GiB?'),
   kms_key_arn: text("The customer KMS key for the pool's volumes. If blank, node_kms_key_arn.", ...KMS_KEY),
-  raw_node_pool: raw('NodePool'),
-  raw_node_class: raw('EC2NodeClass'),
+  raw_node_pool: rawField('NodePool'),
+  raw_node_class: rawField('EC2NodeClass'),
 };

@@ -1,7 +1,8 @@
 import { quote } from '../errors';
 import { readBoolean } from './booleans';
 import type { IsDeferred, ValuesOf } from './fields';
-import { NODE_POOL_FIELDS } from './node-pool-fields';
+import { AMI_FAMILIES, NODE_POOL_FIELDS } from './node-pool-fields';
+import { imageOfType } from './node-pool-image';
 import { type Path, type Problem, type ReadResult, prefixed } from './problems';
 import { type ReaderOptions, isBlank, isMap, readFields } from './read-fields';
 
@@ -90,14 +91,17 @@ function readPool(details: unknown, isDeferred: IsDeferred): ReadResult<NodePool
   const report = (path: Path, message: string): void => void problems.push({ path, message });
   // The AMI family decides which block devices get encrypted, so it must be known when the manifests are written.
   if (isDeferred(pool.ami_family)) report(['ami_family'], 'this must be known at synth. Use a literal family.');
+  if (isDeferred(pool.ami_type)) report(['ami_type'], 'this must be known at synth. Use a literal type.');
   for (const key of ['labels', 'taints'] as const) {
     // These are text only when `readFields` has passed a CDK token through unread.
     if (typeof pool[key] === 'string')
       report([key], 'a whole list or map must be known at synth. Put the token in one value.');
   }
-  if (pool.raw_node_class?.amiFamily !== undefined && pool.ami_family === undefined) {
-    report(['raw_node_class', 'amiFamily'], "the volumes would not follow this. Set the pool's AMI family.");
+  const rawFamily = pool.raw_node_class?.amiFamily;
+  if (rawFamily !== undefined && pool.ami_family === undefined && !AMI_FAMILIES.some((one) => one === rawFamily)) {
+    report(['raw_node_class', 'amiFamily'], `the volumes cannot follow this. Use one of ${AMI_FAMILIES.join(', ')}.`);
   }
+  problems.push(...amiTypeProblems(pool));
   if (pool.ami_family?.startsWith('Windows') && pool.architecture === 'arm64') {
     report(['architecture'], 'Windows nodes are amd64 only. Change the architecture or the AMI family.');
   }
@@ -106,4 +110,24 @@ function readPool(details: unknown, isDeferred: IsDeferred): ReadResult<NodePool
     report([], `${bytes} bytes as JSON is past the limit of ${MAX_POOL_BYTES}. Shorten its raw fields.`);
   }
   return { values: pool, problems };
+}
+
+/** A pool's own AMI type decides its AMI, family and architecture, so no other setting may say otherwise. */
+function amiTypeProblems(pool: NodePoolSpec): Problem[] {
+  const image = imageOfType(pool.ami_type);
+  if (!image) return [];
+  // The family Custom only turns Karpenter's bootstrap script off, which suits any AMI.
+  const families = [image.family, 'Custom'];
+  const settings: [Path, unknown, unknown[]][] = [
+    [['architecture'], pool.architecture, [image.architecture]],
+    [['ami_family'], pool.ami_family, families],
+    [['raw_node_class', 'amiFamily'], pool.raw_node_class?.amiFamily, families],
+    [['raw_node_class', 'amiSelectorTerms'], pool.raw_node_class?.amiSelectorTerms, []],
+  ];
+  return settings
+    .filter(([, value, allowed]) => value !== undefined && !allowed.includes(value))
+    .map(([path, value]) => ({
+      path,
+      message: `${quote(value)} contradicts the pool's AMI type, ${pool.ami_type}. Remove one of the two.`,
+    }));
 }

@@ -1,4 +1,5 @@
 import type { Size, aws_kms as kms } from 'aws-cdk-lib';
+import type { AmiType } from './ami-type';
 
 /** A node's processor. */
 export enum NodeArchitecture {
@@ -35,7 +36,7 @@ export interface NodePool {
   readonly instanceFamilies?: string[];
   /**
    * The nodes' processor.
-   * @default - that of `amiType`
+   * @default - that of the pool's `amiType`, its instance families, or the cluster's `amiType`
    */
   readonly architecture?: NodeArchitecture;
   /**
@@ -68,6 +69,11 @@ export interface NodePool {
    * @default - no limit
    */
   readonly memoryLimit?: Size;
+  /**
+   * Looks up the recommended AMI of this type for this pool alone, and pins it. It sets the family and architecture.
+   * @default - the pool uses the cluster's tagged AMIs
+   */
+  readonly amiType?: AmiType;
   /**
    * The AMI's family.
    * @default - that of `amiType`, or else AL2023

@@ -61,9 +61,7 @@ export function controllerStatements(
     allow('ReadEc2', READ_ACTIONS, ['*'], {
       StringEquals: { 'aws:RequestedRegion': Aws.REGION },
     }),
-    allow('PassNodeRole', ['iam:PassRole'], [nodeRoleArn], {
-      StringEquals: { 'iam:PassedToService': ['ec2.amazonaws.com', 'ec2.amazonaws.com.cn'] },
-    }),
+    passRoleStatement('PassNodeRole', [nodeRoleArn]),
     allow('CreateProfiles', ['iam:CreateInstanceProfile'], profiles, when(owned('Request'))),
     allow(
       'ChangeProfiles',
@@ -83,14 +81,24 @@ export function controllerStatements(
   ];
 }
 
+export function passRoleStatement(sid: string, roleArns: string[]): Statement {
+  return allow(sid, ['iam:PassRole'], roleArns, {
+    StringEquals: { 'iam:PassedToService': ['ec2.amazonaws.com', 'ec2.amazonaws.com.cn'] },
+  });
+}
+
 /** EC2 encrypts a volume as the principal that launches the node, which is the controller. */
-export function volumeKeyStatements(keyArns: string[]): Statement[] {
+export function volumeKeyStatements(keyArns: string[], name = 'VolumeKeys', condition?: object): Statement[] {
   return [
     allow(
-      'UseVolumeKeys',
+      `Use${name}`,
       ['kms:Decrypt', 'kms:DescribeKey', 'kms:GenerateDataKeyWithoutPlaintext', 'kms:ReEncrypt*'],
       keyArns,
+      condition,
     ),
-    allow('GrantVolumeKeys', ['kms:CreateGrant'], keyArns, { Bool: { 'kms:GrantIsForAWSResource': 'true' } }),
+    allow(`Grant${name}`, ['kms:CreateGrant'], keyArns, {
+      ...condition,
+      Bool: { 'kms:GrantIsForAWSResource': 'true' },
+    }),
   ];
 }

@@ -6,6 +6,7 @@ import { CHART_SERVICE_ACCOUNTS } from '../../core/contract/names';
 import type { NodePools } from '../../core/schema/node-pools';
 import { parameterName } from '../key-names';
 import { controllerStatements, volumeKeyStatements } from './controller-policy';
+import { poolStatements } from './controller-pool-policy';
 import { acknowledge, arn, iamName, iamPath, newRole, policyDocument, withDeployTimeKeys } from './iam';
 import { type Inputs, type Switch, choose, onlyIf } from './inputs';
 import type { PreflightResource } from './preflight';
@@ -44,6 +45,7 @@ export class Controller extends Construct {
     this.role = role;
     this.addPolicy(props.nodeRoleArn);
     this.addVolumeKeys(props.nodePools);
+    this.addPoolPolicy(props.nodePools);
     this.addAssociations();
   }
 
@@ -117,6 +119,21 @@ export class Controller extends Construct {
         }),
     );
     if (policy) acknowledge(policy, 'IAM5', 'kms:ReEncrypt* is the two re-encryption actions, on the named keys only.');
+  }
+
+  private addPoolPolicy(pools: NodePools): void {
+    const statements = poolStatements(Object.values(pools));
+    if (statements.length === 0) return;
+    const policy = new CfnPolicy(this, 'PoolPolicy', {
+      policyName: 'NodePools',
+      roles: [this.role.roleName],
+      policyDocument: policyDocument(statements),
+    });
+    acknowledge(
+      policy,
+      'IAM5',
+      "Reading reservations takes no resource. The other wildcards stand for a named role's path, a named key's account, or the key behind a named alias.",
+    );
   }
 
   get createsAssociations(): Switch {

@@ -17,12 +17,14 @@ import { Maintenance, statusCommand } from './maintenance';
 import { addNativeTags } from './native-tags';
 import { Nodes } from './nodes';
 import type { OutputValues } from './outputs';
+import { addPoolAmis } from './pool-amis';
 import type { PreflightResource } from './preflight';
 import { Records } from './record';
 
 export interface Resources {
   readonly outputs: OutputValues;
   readonly chartInputs: ChartInputs;
+  readonly poolAmis?: Record<string, string>;
   readonly nodeRole?: Role;
   readonly controllerRole: Role;
   readonly preflight: PreflightResource;
@@ -68,6 +70,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     }),
   );
 
+  const poolAmis = addPoolAmis(handler, preflight, nodePools);
   const installer = new Installer(scope, inputs, {
     spec,
     handler,
@@ -75,6 +78,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     nodes,
     controller,
     tokenSecretArn: TokenSecretArn,
+    poolAmis: poolAmis.ids,
   });
 
   addNativeTags(handler, preflight, clusterName, nativeTargets);
@@ -84,6 +88,8 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     PinnedAmi,
     NativeIds: nativeTargets.map(({ ref }) => ref),
   });
+  // Moving the AMI tag replaces nodes, so it waits until no pool's lookup can roll the update back.
+  tags.node.addDependency(...poolAmis.resources);
 
   const harnessProperties = { TokenSecretArn, HarnessAccountId: preflight.attribute('HarnessAccountId') };
   const credential = handler.resource('Credential', 'credential', {
@@ -136,6 +142,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
       pinnedAmiVersion: preflight.attribute('PinnedAmiVersion'),
       nodePools: template?.nodePoolNames ?? Object.keys(nodePools).join(),
       nodeKmsKeyArn: inputs.text('node_kms_key_arn'),
+      poolAmis: poolAmis.record,
     },
     nodePools,
   );
@@ -165,6 +172,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
   return {
     outputs,
     chartInputs,
+    poolAmis: poolAmis.ids,
     nodeRole: nodes.role,
     controllerRole: controller.role,
     preflight,

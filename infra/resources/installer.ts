@@ -32,6 +32,7 @@ interface InstallerProps {
   readonly nodes: Nodes;
   readonly controller: Controller;
   readonly tokenSecretArn: string;
+  readonly poolAmis?: Record<string, string>;
 }
 
 /** The resources that work inside the cluster. Each exists only while the switch that needs it is on. */
@@ -86,6 +87,7 @@ export class Installer {
         Namespace,
         NodePools: this.pools,
         InstanceProfile: chartInputs.instanceProfile,
+        PoolAmis: this.props.poolAmis,
         Orchestrator,
       }),
     );

@@ -7,7 +7,7 @@ import type { NodePools } from '../../core/schema/node-pools';
 
 /** The SSM parameters by which the daily run and the command line find a deployment from its cluster's name. */
 export class Records extends Construct {
-  constructor(scope: Construct, record: Record<keyof DeploymentRecord, string>, pools: NodePools) {
+  constructor(scope: Construct, record: { [Key in keyof DeploymentRecord]: string }, pools: NodePools) {
     super(scope, 'Record');
     const stack = Stack.of(this);
     const store = (id: string, name: string, value: string): CfnParameter =>

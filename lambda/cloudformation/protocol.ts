@@ -40,6 +40,7 @@ const HANDLERS: { [K in ResourceKind]: () => Promise<{ handler: ResourceHandler<
   nodePools: () => import('../resources/node-pools'),
   poolCleanup: () => import('../resources/pool-cleanup'),
   identityCleanup: () => import('../resources/identity-cleanup'),
+  poolAmi: () => import('../resources/pool-ami'),
 };
 
 /** Runs the resource's handler, and always responds to CloudFormation. Part of the time is reserved for the response. */

@@ -36,6 +36,7 @@ export const handler: ResourceHandler<'nodePools'> = {
       discoveryTagKey: discoveryTagKey(options.cluster_name),
       amiType: options.ami_type,
       kmsKeyArn: options.node_kms_key_arn,
+      poolAmis: properties.PoolAmis,
       isNewInstall: !latest?.labels[LABELS.adopted],
     });
     return result;

@@ -89,7 +89,7 @@ describe('readNodePools', () => {
   loop.tags = loop;
   test.each([
     ['a misspelt key', { disksize: 5 }, '.disksize: unknown key. Did you mean disk_size?'],
-    ['a disk size of zero', { disk_size: 0 }, '.disk_size: "0" is not valid. Use a whole number from 1 to 16384.'],
+    ['a disk size of zero', { disk_size: 0 }, '.disk_size: "0" is not valid. Use a whole number from 1 to 59000.'],
     [
       'an instance type in place of a family',
       { instance_families: ['m7g.large'] },
@@ -127,14 +127,42 @@ describe('readNodePools', () => {
     ],
     ['raw fields that are not a map', { raw_node_pool: 'weight' }, '.raw_node_pool: "weight" is not valid.'],
     [
-      'raw fields wrapped in spec',
-      { raw_node_pool: { spec: {} } },
-      ".raw_node_pool.spec: this map is already the manifest's spec.",
+      'raw fields both inside and beside spec',
+      { raw_node_pool: { spec: {}, weight: 1 } },
+      '.raw_node_pool.weight: this is beside the keys of a whole manifest.',
     ],
     [
-      'an AMI family in the raw fields',
-      { raw_node_class: { amiFamily: 'Bottlerocket' } },
-      '.raw_node_class.amiFamily: the volumes would not follow',
+      'a manifest of the other kind',
+      { raw_node_pool: { kind: 'EC2NodeClass', spec: {} } },
+      '.raw_node_pool.kind: "EC2NodeClass" is not NodePool.',
+    ],
+    [
+      'a manifest of an older API',
+      { raw_node_pool: { apiVersion: 'karpenter.sh/v1beta1', spec: {} } },
+      '.raw_node_pool.apiVersion: "karpenter.sh/v1beta1" has other fields.',
+    ],
+    ['a manifest with no spec', { raw_node_class: { metadata: {} } }, '.raw_node_class.spec: this must be a map'],
+    [
+      'an unknown AMI family in the raw fields',
+      { raw_node_class: { amiFamily: 'Ubuntu' } },
+      '.raw_node_class.amiFamily: the volumes cannot follow',
+    ],
+    ['a negative CPU limit', { cpu_limit: -1 }, '.cpu_limit: "-1" is not valid.'],
+    ['a memory limit in thousandths of a byte', { memory_limit: '512m' }, '.memory_limit: "512m" is not valid.'],
+    [
+      'an architecture against the AMI type',
+      { ami_type: 'AL2_x86_64', architecture: 'arm64' },
+      '.architecture: "arm64" contradicts',
+    ],
+    [
+      'a family against the AMI type',
+      { ami_type: 'AL2_x86_64', ami_family: 'AL2023' },
+      '.ami_family: "AL2023" contradicts',
+    ],
+    [
+      'an AMI selector beside the AMI type',
+      { ami_type: 'AL2_x86_64', raw_node_class: { amiSelectorTerms: [] } },
+      '.raw_node_class.amiSelectorTerms: [] contradicts',
     ],
     [
       'a Harness key in the raw fields',
@@ -243,6 +271,34 @@ describe('nodePoolManifests', () => {
     expect(disks(nodeClass)).toEqual(devices);
     expect(allowed(nodePool)['kubernetes.io/os']).toEqual([os]);
     expect(allowed(nodePool)['kubernetes.io/arch']).toEqual(architecture);
+  });
+
+  test.each([
+    ['m7g, c6gn, a1, g5g', 'AL2023_x86_64_STANDARD', ['arm64']],
+    ['g4dn, c7i-flex', 'AL2023_ARM_64_STANDARD', ['amd64']],
+    // These two could have running nodes, so they keep the requirement that they were deployed with.
+    ['m7g, m7i', 'AL2023_x86_64_STANDARD', ['amd64']],
+    ['m7g', undefined, undefined],
+  ])('the families %s on %s give the architecture %s', (instance_families, amiType, architecture) => {
+    const [, nodePool] = manifests({ web: { instance_families } }, { amiType });
+    expect(allowed(nodePool)['kubernetes.io/arch']).toEqual(architecture);
+  });
+
+  test.each([{ amiSelectorTerms: [{ alias: 'bottlerocket@latest' }] }, { amiFamily: 'Bottlerocket' }])(
+    'the family and the volumes follow the raw fields %j',
+    (raw_node_class) => {
+      const [nodeClass] = manifests({ web: { raw_node_class } }, { amiType: 'AL2023_x86_64_STANDARD' });
+      expect([nodeClass.spec.amiFamily, disks(nodeClass)]).toEqual([
+        'Bottlerocket',
+        ['/dev/xvda 4Gi', '/dev/xvdb 20Gi'],
+      ]);
+    },
+  );
+
+  test("a pasted manifest uses the pool's own node class, but bare raw fields may name another", () => {
+    const spec = { template: { spec: { nodeClassRef: { name: 'other' } } } };
+    const [, pasted, , bare] = manifests({ a: { raw_node_pool: { spec } }, b: { raw_node_pool: spec } });
+    expect([pasted, bare].map((pool) => pool.spec.template.spec.nodeClassRef.name)).toEqual(['a', 'other']);
   });
 
   test('raw fields come last: maps merge and lists replace', () => {

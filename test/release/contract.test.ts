@@ -6,6 +6,7 @@ import * as ownership from '../../core/contract/ownership';
 import * as ids from '../../core/contract/physical-ids';
 import * as preflight from '../../core/contract/preflight-state';
 import { DeploymentRecord, RECORD_FORMAT } from '../../core/contract/record';
+import { decodePoolAmis, decodePoolPins, poolAmiConstructId } from '../../core/contract/pool-amis';
 import { RESOURCES } from '../../core/contract/resources';
 import { flag, list, withDefault } from '../../core/schema/fields';
 import { OPTIONS, readOptions } from '../../core/schema/options';
@@ -207,7 +208,16 @@ test('each custom resource keeps its type', () => {
     'Custom::HarnessNodePools',
     'Custom::HarnessNodePoolCleanup',
     'Custom::HarnessPodIdentityCleanup',
+    'Custom::HarnessNodePoolAmi',
   ]);
+});
+
+test("a pool's pinned AMI keeps its construct ID and its stored forms", () => {
+  const pin = { inputs: '0123abcd', ami: 'ami-1', version: '1.33' };
+  const entry = { pool: 'gpu', amiType: 'AL2023_x86_64_NVIDIA', ami: 'ami-1', version: '1.33' };
+  expect(poolAmiConstructId('gpu')).toBe('PoolAmi-gpu-ed5d35');
+  expect(decodePoolPins('poolami1|0123abcd:ami-1:1.33')).toEqual([pin]);
+  expect(decodePoolAmis('gpu:AL2023_x86_64_NVIDIA:ami-1:1.33')).toEqual([entry]);
 });
 
 test('the SSM record requires the fields of 1.0.0, and no later one', () => {

@@ -1,0 +1,73 @@
+import { omit } from 'es-toolkit';
+import * as z from 'zod/mini';
+import { hideKeys, quote } from '../errors';
+import { type Field, structured, withEntries } from './fields';
+import type { ReadResult } from './problems';
+import { DYNAMIC_REFERENCE, isMap } from './read-fields';
+
+export type Raw = Record<string, unknown>;
+
+export const API_VERSIONS = { EC2NodeClass: 'karpenter.k8s.aws/v1', NodePool: 'karpenter.sh/v1' } as const;
+type Kind = keyof typeof API_VERSIONS;
+
+const MANIFEST_KEYS = ['spec', 'apiVersion', 'kind', 'metadata'];
+
+/** The maps in a raw list. Raw fields are not validated, so the value may be anything. */
+export function mapsIn(list: unknown): Raw[] {
+  return Array.isArray(list) ? list.filter(isMap) : [];
+}
+
+/** The text that each map of a raw list has under `key`. */
+export function textsIn(list: unknown, key: string): string[] {
+  return mapsIn(list)
+    .map((map) => map[key])
+    .filter((value) => typeof value === 'string');
+}
+
+const invalid = (key: string, message: string): ReadResult<Raw> => ({
+  values: {},
+  problems: [{ path: [key], message }],
+});
+
+/** Returns the spec of a pasted manifest. Its name and its reference to a node class give way to the pool's own. */
+function unwrap(kind: Kind, manifest: Raw): ReadResult<Raw> {
+  const { spec, apiVersion = API_VERSIONS[kind], kind: pastedKind = kind } = manifest;
+  if (pastedKind !== kind) {
+    const fix = 'Put a NodePool in the raw node pool, and an EC2NodeClass in the raw node class.';
+    return invalid('kind', `${quote(pastedKind)} is not ${kind}. ${fix}`);
+  }
+  if (apiVersion !== API_VERSIONS[kind])
+    return invalid('apiVersion', `${quote(apiVersion)} has other fields. Use an example for ${API_VERSIONS[kind]}.`);
+  const stray = Object.keys(manifest).find((key) => ![...MANIFEST_KEYS, 'status'].includes(key));
+  if (stray) return invalid(stray, 'this is beside the keys of a whole manifest. Put every field under spec, or none.');
+  if (!isMap(spec) || MANIFEST_KEYS.some((key) => key in spec))
+    return invalid('spec', `this must be a map of ${kind} spec fields. Give only those fields.`);
+  const { template } = spec;
+  if (!isMap(template) || !isMap(template.spec)) return { values: spec, problems: [] };
+  return { values: { ...spec, template: { ...template, spec: omit(template.spec, ['nodeClassRef']) } }, problems: [] };
+}
+
+/** Checks fields that are copied into a manifest as they are. The path `*` stands for any key. */
+function readRaw(kind: Kind, raw: Raw): ReadResult<Raw> {
+  let json: string;
+  try {
+    json = JSON.stringify(raw);
+  } catch {
+    return invalid('*', 'this cannot be written as JSON. Use plain values, with no map inside itself.');
+  }
+  if (hideKeys(json) !== json || DYNAMIC_REFERENCE.test(json)) {
+    return invalid(
+      '*',
+      'a value looks like a Harness key or a dynamic reference, which must stay out of templates. Remove it.',
+    );
+  }
+  return MANIFEST_KEYS.some((key) => key in raw) ? unwrap(kind, raw) : { values: raw, problems: [] };
+}
+
+export function rawField(kind: Kind): Field<Raw | undefined> {
+  const description = `Merged last over the spec of the pool's ${kind}: maps merge, lists replace. A whole manifest works too.`;
+  return withEntries(
+    (raw: Raw) => readRaw(kind, raw),
+    structured(description, `a map of ${kind} spec fields`, z.custom<Raw>(isMap)),
+  );
+}
