@@ -8,7 +8,7 @@ import { deployAndRollBack } from '../support/neighbour';
 import { inScratch, resourcesOf, synthApp } from '../support/templates';
 
 const { s, cli } = useCommand();
-const { world, aws } = s;
+const { aws } = s;
 const TYPE = 'Custom::HarnessNodePoolAmi';
 const OK = { ok: true };
 const ARM = { ami_type: 'AL2023_ARM_64_STANDARD' };
