@@ -8,18 +8,19 @@ import type { ChartInputs } from '../../core/contract/resources';
 import { helmInstallCommand } from '../../core/kubernetes/charts';
 import { Controller } from './controller';
 import type { DeploymentSpec } from './deployment-spec';
+import { reportFindings } from './findings';
 import { HandlerFunction, withoutBlanks } from './handler-function';
 import { acknowledge } from './iam';
 import { Inputs, choose, onlyIf } from './inputs';
-import { Installer, after } from './installer';
+import { Installer, after, poolsProperty } from './installer';
 import { addGuard, retain } from './lifecycle';
 import { Maintenance, statusCommand } from './maintenance';
-import { addNativeTags } from './native-tags';
+import { addNativeTags, kindsOf } from './native-tags';
 import { Nodes } from './nodes';
 import type { OutputValues } from './outputs';
 import { addPoolAmis } from './pool-amis';
 import type { PreflightResource } from './preflight';
-import { Records } from './record';
+import { Records, storedSettings } from './record';
 
 export interface Resources {
   readonly outputs: OutputValues;
@@ -39,6 +40,8 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
   const { options, nodePools, nativeTargets = [], template } = spec;
   const inputs = new Inputs(scope, options, template?.parameters);
   const clusterName = options.cluster_name;
+  const nativeKinds = kindsOf(nativeTargets);
+  if (!template) reportFindings(scope, spec, nativeKinds);
   // An empty list of budgets is kept, because it is sent to Harness, whereas an unset list is not.
   const Savings = { ...withoutBlanks(spec.savings), disruption_budgets: spec.savings.disruption_budgets };
 
@@ -54,6 +57,8 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     Savings,
     After: spec.after,
     CanInstall: 'true',
+    NodePools: choose(inputs.isOn('install_chart'), poolsProperty(scope, spec), undefined),
+    NativeKinds: nativeKinds.length > 0 ? nativeKinds : undefined,
   });
 
   const nodes = new Nodes(scope, inputs, preflight);
@@ -144,6 +149,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
       nodeKmsKeyArn: inputs.text('node_kms_key_arn'),
       poolAmis: poolAmis.record,
     },
+    storedSettings(options, preflight.attribute('LongSettings')),
     nodePools,
   );
   new Maintenance(scope, inputs, {
