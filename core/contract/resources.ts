@@ -129,7 +129,13 @@ export const RESOURCES = {
     {
       TokenSecretArn: string;
       Helm: HelmSource;
-      Chart?: ChartSource & { Namespace: string; NodePools: string; NodeRoleName: string; RunsOn: string[] };
+      Chart?: ChartSource & {
+        Namespace: string;
+        NodePools: string;
+        NodeRoleName: string;
+        RunsOn: string[];
+        AmiType?: string;
+      };
       Delegate?: ChartSource;
     },
     'ClusterDigest'

@@ -129,11 +129,9 @@ export class Kubernetes {
     const isFromServer = object?.kind !== undefined || reply.data.startsWith('404 page not found');
     if (isFromServer && reply.status < 300) return object as T;
     const detail = String(object?.message ?? (isFromServer ? reply.data : 'the reply was not from Kubernetes'));
-    throw this.explain(
-      `${method} ${path} returned HTTP ${reply.status}`,
-      detail,
-      isFromServer ? reply.status : undefined,
-    );
+    // The server answers 500 to an apply that has an unknown field, but that is a bad request and no retry mends it.
+    const status = detail.startsWith('failed to create typed patch object') ? 400 : reply.status;
+    throw this.explain(`${method} ${path} returned HTTP ${reply.status}`, detail, isFromServer ? status : undefined);
   }
 
   private explain(what: string, detail: string, status?: number): KubernetesError {

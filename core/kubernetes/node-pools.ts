@@ -10,7 +10,7 @@ import { type NodePoolInputs, nodePoolManifests } from './node-pool-manifests';
 import { type KubernetesObject, claimLabels, isOwned, pathOf } from './objects';
 
 const CRD_LIMIT_MS = 120_000;
-const RESOURCES_BY_KIND = { EC2NodeClass: 'ec2nodeclasses', NodePool: 'nodepools' } as const;
+export const RESOURCES_BY_KIND = { EC2NodeClass: 'ec2nodeclasses', NodePool: 'nodepools' } as const;
 
 export interface PoolObject extends KubernetesObject {
   readonly resource: 'ec2nodeclasses' | 'nodepools';

@@ -131,6 +131,7 @@ export class Installer {
       Namespace: inputs.text('cluster_orchestrator_namespace'),
       NodePools: this.pools,
       NodeRoleName: nodes.roleName,
+      AmiType: inputs.text('ami_type'),
       RunsOn: [preflight.attribute('OrchestratorName'), controller.role.roleArn, nodes.profile.ref, this.identity],
     };
     return handler.resource('ClusterCheck', 'clusterCheck', {

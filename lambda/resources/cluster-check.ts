@@ -25,6 +25,7 @@ function subjectOf(request: ResourceRequest<'clusterCheck'>): Subject {
     ...optionsOf('clusterCheck', request.properties),
     install_chart: chart !== undefined,
     cluster_orchestrator_namespace: chart?.Namespace,
+    ami_type: chart?.AmiType,
     chart_version: chart?.Version,
     chart_values: chart?.Values,
     create_connectors: delegate !== undefined,

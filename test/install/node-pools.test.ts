@@ -31,6 +31,22 @@ test('a changed pool is applied without running Helm, and a rollback puts it bac
   expect(await limitOf('web')).toEqual({ cpu: '5' });
 });
 
+test("a pool's own AMI is applied by id, stays through other updates, and comes back in a rollback", async () => {
+  const node_pools = { arm: { ami_type: 'AL2023_ARM_64_STANDARD' } };
+  const selected = async () => (await s.kubernetes.api.get('ec2nodeclasses', 'arm')).spec.amiSelectorTerms;
+  const stack = await s.deployed({ node_pools });
+  const first = [{ id: stack.ofType('Custom::HarnessNodePoolAmi')[0].attributes.Ami }];
+  expect(await selected()).toEqual(first);
+
+  world.aws.at().amiRelease++;
+  const unrelated = async () => expect(await s.deploy(stack, { node_pools, log_retention_days: 7 })).toEqual(OK);
+  expect(await s.callsDuring(unrelated, 'kubernetes')).toEqual([]);
+  await deployThenRollBack(stack, { node_pools, ami_refresh: 'a' });
+  expect(await selected()).toEqual(first);
+  expect(await s.deploy(stack, { node_pools, ami_refresh: 'a' })).toEqual(OK);
+  expect(await selected()).not.toEqual(first);
+});
+
 test('a pool that the API server refuses stops the update before any pool is changed', async () => {
   const stack = await s.deployed({ node_pools: { batch: { cpu_limit: 10 } } });
   const { generation } = (await s.kubernetes.api.get('nodepools', 'batch')).metadata;
@@ -105,4 +121,14 @@ describe('a pool that is no longer declared', () => {
     expect([await s.kubernetes.nodePools(), instanceStates()]).toEqual([['batch', 'web'], ['running']]);
     expect(reasons()).toMatch(/pool batch is not declared, but it stays/);
   });
+});
+
+test('a cluster that has the CRDs judges the pools before the install changes anything', async () => {
+  await s.kubernetes.addCrds(KARPENTER_CRDS);
+  world.intercept = (call) => (call.name === 'APPLY nodepools' ? call.refuse(422) : undefined);
+  expect(await s.deploy(world.stack(), { node_pools: ['web'] })).toEqual(
+    refused(/node_pools.web: .*HTTP 422.*check: pool-manifests/),
+  );
+  expect(world.calls.filter(({ to, name }) => to === 'helm' || name === 'ec2:CreateTags')).toEqual([]);
+  expect(await classNames()).toEqual([]);
 });

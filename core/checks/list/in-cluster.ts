@@ -21,6 +21,7 @@ import { allSettledOrThrow } from '../../runtime/deadline';
 import { checkReleaseAdoption } from '../adoption';
 import type { Check, Subject } from '../check';
 import type { Facts } from '../facts';
+import { dryRunPools } from '../pools/dry-run';
 
 // What is inside a cluster. The deploy runs these before it installs or changes anything there.
 
@@ -108,6 +109,7 @@ export const IN_CLUSTER_CHECKS: Check[] = [
     refuseTakenNames(await facts.poolObjects(), Object.keys(nodePools), options.cluster_name);
     return undefined;
   }),
+  forChart('pool-manifests', dryRunPools),
   // Our controller may pass only our node role, so it cannot launch from a class that names another.
   forChart('node-classes', async (subject, facts) => {
     const { nodePools, nodeRoleName, options } = subject;
