@@ -342,7 +342,9 @@ describe('nodePoolManifests', () => {
   test("the manual's examples are valid", () => {
     const examples = [...readFileSync('docs/node-pools.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)];
     expect(examples).toHaveLength(3);
-    for (const [, example] of examples) expect(manifests(parse(example).node_pools).length).toBeGreaterThan(0);
+    const poolAmis = { graviton: 'ami-1', gpu: 'ami-2' };
+    for (const [, example] of examples)
+      expect(manifests(parse(example).node_pools, { poolAmis }).length).toBeGreaterThan(0);
   });
 });
 
