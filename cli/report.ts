@@ -1,5 +1,8 @@
-import { type Finding, isUnknown } from '../core/findings';
+import { findingsOf } from '../core/checks/check';
 import { inspect } from '../core/checks/inspect';
+import { type Finding, isUnknown } from '../core/findings';
+import type { DeploymentSpec } from '../infra/resources/deployment-spec';
+import { compareWithFile } from './config-difference';
 import { type FoundDeployment, accountOf, withHarness } from './session';
 
 /** What `status` says of one cluster. */
@@ -22,9 +25,15 @@ export function stateOf(findings: Finding[]): Report['state'] {
   return findings.some(isUnknown) ? 'unknown' : 'healthy';
 }
 
-export async function reportOn(found: FoundDeployment, pace?: () => Promise<void>): Promise<Report> {
+export async function reportOn(
+  found: FoundDeployment,
+  pace?: () => Promise<void>,
+  file?: DeploymentSpec,
+): Promise<Report> {
   const { record } = found;
-  const { findings } = await inspect({ ...(await withHarness(found)), pace }, record);
+  const session = { ...(await withHarness(found)), pace };
+  const { findings, subject } = await inspect(session, record);
+  if (file) findings.push(...findingsOf({ id: 'config-file' }, compareWithFile(file, subject, session), subject));
   return {
     cluster: record.clusterName,
     account: accountOf(record),

@@ -1,55 +1,21 @@
-import pLimit from 'p-limit';
-import pThrottle from 'p-throttle';
 import { AwsError } from '../core/aws/call';
 import { UserError } from '../core/errors';
 import { uncheckedFinding } from '../core/findings';
-import type { ClusterConfig } from '../infra/config/cluster';
-import { loadConfig } from '../infra/config/load';
+import { type FleetFlags, eachCluster, harnessPace } from './fleet';
 import { type Report, reportOn } from './report';
 import { type FoundDeployment, accountOf, findDeployment } from './session';
 
-/**
- * Harness allows 400 calls a minute for each API key. This stays below that, to leave room for deploys that use the
- * same key.
- */
-const HARNESS_RATE_LIMIT = { limit: 50, interval: 10_000, strict: true };
-const MAX_CONCURRENT_CLUSTERS = 8;
-
-export interface FleetFlags {
-  readonly profile?: string[];
-  readonly region?: string;
-  readonly account?: string;
-  readonly cluster?: string;
-}
-
 /** Checks each cluster of a config file. One that cannot be checked is reported, and does not stop the rest. */
-export async function checkFleet(path: string, flags: FleetFlags): Promise<Report[]> {
-  const isSelected = ({ stack, spec }: ClusterConfig): boolean =>
-    [undefined, stack.id, spec.options.cluster_name].includes(flags.cluster) &&
-    [undefined, stack.account].includes(flags.account);
-  const clusters = (await loadConfig(path)).clusters.filter(isSelected);
-  if (clusters.length === 0) {
-    const asked = [flags.cluster, flags.account && `with account ${flags.account}`].filter(Boolean);
-    throw new UserError(`${path} has no ${['cluster', ...asked].join(' ')}.`);
-  }
-  const pace = pThrottle(HARNESS_RATE_LIMIT)(async () => undefined);
-  const limit = pLimit(MAX_CONCURRENT_CLUSTERS);
-  let done = 0;
-  return limit.map(clusters, async (config) => {
-    const { id: label, account, region = flags.region } = config.stack;
-    const cluster = config.spec.options.cluster_name;
-    const report = await locate(cluster, account, region, flags.profile)
-      .then((found) => reportOn(found, pace))
-      .catch((error: unknown): Report => {
-        if (!(error instanceof UserError) || hasInvalidCredentials(error)) {
-          limit.clearQueue();
-          throw error;
-        }
-        const findings = [uncheckedFinding('deployment', error.message)];
-        return { cluster, account, region, state: 'unknown', findings };
-      });
-    process.stderr.write(`[${++done}/${clusters.length}] ${label}: ${report.state}\n`);
-    return { label, ...report };
+export function checkFleet(path: string, flags: FleetFlags): Promise<Report[]> {
+  const pace = harnessPace();
+  return eachCluster(path, flags, {}, async ({ stack: { account, region = flags.region }, spec }) => {
+    const cluster = spec.options.cluster_name;
+    try {
+      return await reportOn(await locate(cluster, account, region, flags.profile), pace, spec);
+    } catch (error) {
+      if (!(error instanceof UserError) || hasInvalidCredentials(error)) throw error;
+      return { cluster, account, region, state: 'unknown', findings: [uncheckedFinding('deployment', error.message)] };
+    }
   });
 }
 

@@ -8,7 +8,7 @@ export const OUTPUTS = {
   EksClusterAmis: 'The listed AMIs (at least the first 50) and the pinned one, separated by commas.',
   HarnessClusterOrchestratorId: "The orchestrator's id in Harness.",
   HarnessCcmTokenSecretArn: "The secret that holds the cluster's Harness token.",
-  HelmInstallCommand: 'Installs or upgrades the chart.',
+  HelmInstallCommand: 'Installs or upgrades the chart. Run it only if the stack does not install the chart itself.',
   StatusCommand: 'Checks the deployment.',
 };
 export type OutputValues = Record<keyof typeof OUTPUTS, string>;

@@ -80,6 +80,24 @@ export const SETTINGS_CHECKS: Check[] = [
       );
     },
   },
+  {
+    id: 'unused-values',
+    needs: 'config',
+    fromConfig: ({ options }) => [
+      options.chart_values !== undefined &&
+        !options.install_chart &&
+        warning(
+          'chart_values: the stack does not install the chart, so it does not apply them',
+          'Set install_chart to true, or pass them to Helm yourself.',
+        ),
+      options.delegate_values !== undefined &&
+        !options.create_connectors &&
+        warning(
+          'delegate_values: the stack does not install the delegate',
+          'Set create_connectors to true, or remove them.',
+        ),
+    ],
+  },
   { id: 'region-and-account', needs: 'config', fromConfig: misplaced },
   {
     id: 'policy-quota',

@@ -15,7 +15,7 @@ import { checksThatNeed } from '../list';
 import { REDEPLOY } from '../list/cluster';
 import { runChecks } from '../run';
 import { endpointOf, findCluster, oidcProviderOf, pinAmi } from './cluster';
-import { checkHarness } from './harness';
+import { DIRECT_READS, checkHarness } from './harness';
 import { refuseUnsafeInstall } from './installer';
 import { Steps } from './steps';
 
@@ -41,7 +41,7 @@ export interface Preflight {
 }
 
 /** Discovers the options that were left out, and runs the checks. It writes nothing. `preflight` runs this too. */
-export async function preflight(session: Session, change: Change, inHarness = checkHarness): Promise<Preflight> {
+export async function preflight(session: Session, change: Change, reads = DIRECT_READS): Promise<Preflight> {
   const { options, old, state } = change;
   const steps = new Steps();
   await steps.need('update', async () => {
@@ -55,7 +55,7 @@ export async function preflight(session: Session, change: Change, inHarness = ch
   const endpoint = cluster.then((found) => steps.need('cluster', async () => endpointOf(steps, options, found)));
   const skipsHarness = state?.harnessInputs === harnessInputs(options);
   const [harness, oidcArn = '', { pins, checked, ...looked }, found] = await allSettledOrThrow([
-    skipsHarness ? state : steps.need('harness', () => inHarness(session, steps, { ...change, endpoint })),
+    skipsHarness ? state : steps.need('harness', () => checkHarness(session, steps, { ...change, endpoint }, reads)),
     cluster.then((found) => steps.need('oidc-provider', async () => oidcProviderOf(options, found))),
     cluster.then(async (described) => {
       const pins = (await steps.need('ami-type', () => pinAmi(session, options, described, state?.pins ?? []))) ?? [];

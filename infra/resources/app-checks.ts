@@ -1,0 +1,51 @@
+import { CfnResource, Stack, Token } from 'aws-cdk-lib/core';
+import type { Construct, IConstruct } from 'constructs';
+import { isWaived } from '../../core/checks/check';
+import { configMapProblem } from '../../core/checks/list/cluster';
+import { valueAt } from '../../core/schema/merge';
+import type { Options } from '../../core/schema/options';
+
+// What only the construct can see: the rest of the CDK app. Each of these would fail the deploy, but much later.
+
+const clustersByStack = new WeakMap<Stack, Map<string, string>>();
+
+/** The token's secret is named after the cluster, so a stack with two deployments for one cluster cannot be created. */
+export function duplicateProblems(scope: Construct, clusterName: string): string[] {
+  if (Token.isUnresolved(clusterName)) return [];
+  let stack = Stack.of(scope);
+  while (stack.nestedStackParent) stack = stack.nestedStackParent;
+  const clusters = clustersByStack.get(stack) ?? new Map<string, string>();
+  const earlier = clusters.get(clusterName);
+  // A construct that was removed from the tree no longer counts.
+  if (earlier && stack.node.findAll().some(({ node }) => node.path === earlier && node !== scope.node))
+    return [`${earlier} already serves the cluster ${clusterName}, and a cluster has only one deployment. Remove one.`];
+  clustersByStack.set(stack, clusters.set(clusterName, scope.node.path));
+  return [];
+}
+
+/** CloudFormation and CDK's older EKS module both create a cluster in the mode CONFIG_MAP unless it names another. */
+export function authenticationModeProblems(cluster: IConstruct, options: Options): string[] {
+  const mode = declaredMode(cluster);
+  const problem =
+    (mode === 'CONFIG_MAP' || (mode === 'unset' && !isWaived('authentication-mode', options))) &&
+    configMapProblem(options);
+  if (!problem) return [];
+  const waiver =
+    mode === 'unset' ? ' If you changed its mode outside CDK, add "authentication-mode" to ignoreChecks.' : '';
+  return [
+    `${problem.detail}. Set the cluster's authenticationMode to API_AND_CONFIG_MAP, which cannot be undone.${waiver}`,
+  ];
+}
+
+/** Returns `undefined` for a cluster that this app does not define. */
+function declaredMode(cluster: IConstruct): unknown {
+  const resources = cluster.node.findAll().filter((child) => CfnResource.isCfnResource(child));
+  const native = resources.find(({ cfnResourceType }) => cfnResourceType === 'AWS::EKS::Cluster');
+  if (native)
+    return (
+      valueAt(Stack.of(native).resolve((native as { accessConfig?: unknown }).accessConfig), 'authenticationMode') ??
+      'unset'
+    );
+  if (!resources.some(({ cfnResourceType }) => cfnResourceType === 'Custom::AWSCDK-EKS-Cluster')) return undefined;
+  return (cluster as { authenticationMode?: string }).authenticationMode ?? 'unset';
+}
