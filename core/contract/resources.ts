@@ -129,7 +129,13 @@ export const RESOURCES = {
     {
       TokenSecretArn: string;
       Helm: HelmSource;
-      Chart?: ChartSource & { Namespace: string; NodePools: string; NodeRoleName: string; RunsOn: string[] };
+      Chart?: ChartSource & {
+        Namespace: string;
+        NodePools: string;
+        NodeRoleName: string;
+        RunsOn: string[];
+        AmiType?: string;
+      };
       Delegate?: ChartSource;
     },
     'ClusterDigest'
@@ -176,7 +182,14 @@ export const RESOURCES = {
 
   // `NodePools` is JSON text: a map of pools, or a string of their names.
   nodePools: resource<
-    InCluster & InHarness & { Namespace: string; NodePools: string; InstanceProfile: string; Orchestrator: string }
+    InCluster &
+      InHarness & {
+        Namespace: string;
+        NodePools: string;
+        InstanceProfile: string;
+        Orchestrator: string;
+        PoolAmis?: Record<string, string>;
+      }
   >()({
     type: 'Custom::HarnessNodePools',
     format: '1',
@@ -193,6 +206,12 @@ export const RESOURCES = {
     type: 'Custom::HarnessPodIdentityCleanup',
     format: '1',
     options: ['cluster_name'],
+  }),
+
+  poolAmi: resource<{ Pool: string; AmiType: string }, 'Ami' | 'Version'>()({
+    type: 'Custom::HarnessNodePoolAmi',
+    format: '1',
+    options: ['cluster_name', 'kubernetes_version', 'ami_refresh'],
   }),
 };
 

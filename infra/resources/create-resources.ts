@@ -18,12 +18,14 @@ import { Maintenance, statusCommand } from './maintenance';
 import { addNativeTags, kindsOf } from './native-tags';
 import { Nodes } from './nodes';
 import type { OutputValues } from './outputs';
+import { addPoolAmis } from './pool-amis';
 import type { PreflightResource } from './preflight';
 import { Records, storedSettings } from './record';
 
 export interface Resources {
   readonly outputs: OutputValues;
   readonly chartInputs: ChartInputs;
+  readonly poolAmis?: Record<string, string>;
   readonly nodeRole?: Role;
   readonly controllerRole: Role;
   readonly preflight: PreflightResource;
@@ -73,6 +75,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     }),
   );
 
+  const poolAmis = addPoolAmis(handler, preflight, nodePools);
   const installer = new Installer(scope, inputs, {
     spec,
     handler,
@@ -80,6 +83,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     nodes,
     controller,
     tokenSecretArn: TokenSecretArn,
+    poolAmis: poolAmis.ids,
   });
 
   addNativeTags(handler, preflight, clusterName, nativeTargets);
@@ -89,6 +93,8 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     PinnedAmi,
     NativeIds: nativeTargets.map(({ ref }) => ref),
   });
+  // Moving the AMI tag replaces nodes, so it waits until no pool's lookup can roll the update back.
+  tags.node.addDependency(...poolAmis.resources);
 
   const harnessProperties = { TokenSecretArn, HarnessAccountId: preflight.attribute('HarnessAccountId') };
   const credential = handler.resource('Credential', 'credential', {
@@ -141,6 +147,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
       pinnedAmiVersion: preflight.attribute('PinnedAmiVersion'),
       nodePools: template?.nodePoolNames ?? Object.keys(nodePools).join(),
       nodeKmsKeyArn: inputs.text('node_kms_key_arn'),
+      poolAmis: poolAmis.record,
     },
     storedSettings(options, preflight.attribute('LongSettings')),
     nodePools,
@@ -171,6 +178,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
   return {
     outputs,
     chartInputs,
+    poolAmis: poolAmis.ids,
     nodeRole: nodes.role,
     controllerRole: controller.role,
     preflight,

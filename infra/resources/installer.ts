@@ -37,6 +37,7 @@ interface InstallerProps {
   readonly nodes: Nodes;
   readonly controller: Controller;
   readonly tokenSecretArn: string;
+  readonly poolAmis?: Record<string, string>;
 }
 
 /** The resources that work inside the cluster. Each exists only while the switch that needs it is on. */
@@ -91,6 +92,7 @@ export class Installer {
         Namespace,
         NodePools: this.pools,
         InstanceProfile: chartInputs.instanceProfile,
+        PoolAmis: this.props.poolAmis,
         Orchestrator,
       }),
     );
@@ -129,6 +131,7 @@ export class Installer {
       Namespace: inputs.text('cluster_orchestrator_namespace'),
       NodePools: this.pools,
       NodeRoleName: nodes.roleName,
+      AmiType: inputs.text('ami_type'),
       RunsOn: [preflight.attribute('OrchestratorName'), controller.role.roleArn, nodes.profile.ref, this.identity],
     };
     return handler.resource('ClusterCheck', 'clusterCheck', {

@@ -10,7 +10,12 @@ import { OPTIONS, type OptionKey, type Options } from '../../core/schema/options
 
 /** The SSM parameters by which the daily run and the command line find a deployment from its cluster's name. */
 export class Records extends Construct {
-  constructor(scope: Construct, record: Record<keyof DeploymentRecord, string>, settings: object, pools: NodePools) {
+  constructor(
+    scope: Construct,
+    record: { [Key in keyof DeploymentRecord]: string },
+    settings: object,
+    pools: NodePools,
+  ) {
     super(scope, 'Record');
     const stack = Stack.of(this);
     const store = (id: string, name: string, value: string): CfnParameter =>
