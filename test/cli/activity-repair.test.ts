@@ -7,10 +7,10 @@ const OPERATOR = 'cluster-orch-operator';
 
 test('the fix for a stopped heartbeat brings back a component that was deleted', async () => {
   const stack = await s.deployed();
-  const isRunning = async () => (await s.kubernetes.runningPods()).some(({ workload }) => workload === OPERATOR);
   const { api } = s.kubernetes;
-  await api.delete((await api.list('deployments')).find(({ metadata }) => metadata.name === OPERATOR));
-  expect(await isRunning()).toBe(false);
+  const operator = async () => (await api.list('deployments')).find(({ metadata }) => metadata.name === OPERATOR);
+  await api.delete(await operator());
+  expect(await operator()).toBeUndefined();
   const last = {
     service: 'operator',
     status: 'success',
@@ -21,5 +21,5 @@ test('the fix for a stopped heartbeat brings back a component that was deleted',
   const { stdout } = await node([CLI, 'status', '--cluster', 'dev'], { env: s.world.environment(HOME) });
   expect(stdout).toMatch(/heartbeat +drifted +operator: stopped.* days ago\n +Fix: .*the option "repair"/);
   expect(await s.deploy(stack, { repair: 'today' })).toEqual({ ok: true });
-  expect(await isRunning()).toBe(true);
+  expect(await operator()).toMatchObject({ status: { availableReplicas: 1 } });
 });
