@@ -1,14 +1,13 @@
 import { lookUpPoolAmi } from '../core/aws/pool-ami';
 import { readParameter } from '../core/aws/ssm';
-import { nodePoolParameterName } from '../core/contract/names';
+import { storedPools } from '../core/checks/deployed';
 import { discoveryTagKey } from '../core/contract/ownership';
 import { decodePoolAmis } from '../core/contract/pool-amis';
-import { splitList } from '../core/contract/record';
 import { UserError } from '../core/errors';
 import { type ExternalSecretInputs, externalSecretManifest } from '../core/kubernetes/external-secret';
 import { manifestsYaml } from '../core/kubernetes/manifest-yaml';
 import { nodePoolManifests } from '../core/kubernetes/node-pool-manifests';
-import { type NodePools, readNodePools } from '../core/schema/node-pools';
+import type { NodePools } from '../core/schema/node-pools';
 import { prefixed, refuseProblems } from '../core/schema/problems';
 import { loadConfig } from '../infra/config/load';
 import type { DeploymentSpec } from '../infra/resources/deployment-spec';
@@ -60,18 +59,8 @@ async function unpinnedAmis(
   return amis;
 }
 
-/**
- * Reads the pools from SSM. The stand-alone template stores only its pools' names, so those pools get the default
- * settings.
- */
 async function deployedPools({ session, record }: FoundDeployment): Promise<NodePools> {
-  const stored = await Promise.all(
-    splitList(record.nodePools).map(async (name) => {
-      const details = await readParameter(session, nodePoolParameterName(record.clusterName, name));
-      return { name, ...(details && (JSON.parse(Buffer.from(details, 'base64').toString()) as object)) };
-    }),
-  );
-  const { values, problems } = readNodePools(stored);
+  const { values, problems } = await storedPools(record, (name) => readParameter(session, name));
   refuseProblems(prefixed(['node_pools'], problems));
   return values;
 }

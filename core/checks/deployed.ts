@@ -10,6 +10,7 @@ import { parseJsonMap } from '../runtime/http';
 import type { Session } from '../runtime/session';
 import { type NodePools, readNodePools } from '../schema/node-pools';
 import { OPTIONS, type Options } from '../schema/options';
+import type { ReadResult } from '../schema/problems';
 import { readFields } from '../schema/read-fields';
 import type { Subject } from './check';
 
@@ -26,9 +27,9 @@ export async function readDeployed(session: Session, record: DeploymentRecord): 
       if (error instanceof AwsError && error.kind === 'denied') return undefined;
       throw error;
     });
-  const [stored, nodePools] = await allSettledOrThrow([
+  const [stored, { values: nodePools }] = await allSettledOrThrow([
     read(settingsParameterName(record.clusterName)),
-    poolsOf(record, read),
+    storedPools(record, read),
   ]);
   const settings = parseJsonMap(stored ?? '');
   const given = settings ? pick(settings, Object.keys(OPTIONS)) : optionsInRecord(record, session);
@@ -64,15 +65,15 @@ export function optionsInRecord(record: DeploymentRecord, session: Session): Par
 }
 
 /** The stand-alone template stores only its pools' names, so those pools get the default settings. */
-async function poolsOf(
+export async function storedPools(
   record: DeploymentRecord,
   read: (name: string) => Promise<string | undefined>,
-): Promise<NodePools> {
+): Promise<ReadResult<NodePools>> {
   const stored = await allSettledOrThrow(
     splitList(record.nodePools).map(async (name) => {
       const details = await read(nodePoolParameterName(record.clusterName, name));
       return { name, ...parseJsonMap(Buffer.from(details ?? '', 'base64').toString()) };
     }),
   );
-  return readNodePools(stored).values;
+  return readNodePools(stored);
 }

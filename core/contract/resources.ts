@@ -48,7 +48,6 @@ export const RESOURCES = {
   preflight: resource<
     // `After` holds references whose only purpose is to make the preflight wait.
     // `CanInstall` is absent only in the properties of a 1.0.0 stack.
-    // `NodePools` is sent only with `install_chart`, as otherwise no finding about a pool could stop the deploy.
     {
       TokenSecretArn: string;
       Savings?: unknown;

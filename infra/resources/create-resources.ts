@@ -57,7 +57,7 @@ export function createResources(scope: Construct, spec: DeploymentSpec): Resourc
     Savings,
     After: spec.after,
     CanInstall: 'true',
-    NodePools: choose(inputs.isOn('install_chart'), poolsProperty(scope, spec), undefined),
+    NodePools: poolsProperty(scope, spec),
     NativeKinds: nativeKinds.length > 0 ? nativeKinds : undefined,
   });
 

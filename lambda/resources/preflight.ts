@@ -4,9 +4,9 @@ import { allInputs } from '../../core/contract/input-digests';
 import { METRICS, orchestratorName } from '../../core/contract/names';
 import { type PreflightState, decodePreflightState, encodePreflightState } from '../../core/contract/preflight-state';
 import { longSettings } from '../../core/contract/settings';
-import { parsePools } from '../../core/kubernetes/node-pools';
 import { publishMetrics } from '../../core/runtime/metrics';
 import { DERIVED } from '../../core/schema/derived';
+import { readNodePools } from '../../core/schema/node-pools';
 import { type Options, readOptions } from '../../core/schema/options';
 import { prefixed, refuseProblems } from '../../core/schema/problems';
 import { readSavings } from '../../core/schema/savings';
@@ -18,7 +18,9 @@ export const handler: ResourceHandler<'preflight'> = {
   async createOrUpdate(session, { physicalId, stackId, properties, oldProperties }) {
     const { values: options, problems } = readOptions(properties.Options);
     const savings = readSavings(properties.Savings);
-    const inputs = allInputs(options, savings.values, properties.Format ?? '1', properties.NodePools);
+    // Without `install_chart` no finding about a pool can stop the deploy, so a changed pool does not run the checks.
+    const pools = options.install_chart ? properties.NodePools : undefined;
+    const inputs = allInputs(options, savings.values, properties.Format ?? '1', pools);
     const state = decodePreflightState(physicalId);
     // These properties were accepted before, so this is the rollback of a refused update, which must not fail.
     if (state?.allInputs === inputs && problems.length + savings.problems.length === 0) return resultOf(state, options);
@@ -27,7 +29,10 @@ export const handler: ResourceHandler<'preflight'> = {
     const old = oldProperties && readOptions(oldProperties.Options).values;
     const deployment = { clusterName: options.cluster_name, stackId, tokenSecretArn: properties.TokenSecretArn };
     const isFromFirstRelease = oldProperties && !oldProperties.CanInstall;
-    const [nodePools, nativeKinds] = [parsePools(properties.NodePools ?? '{}'), properties.NativeKinds];
+    const [nodePools, nativeKinds] = [
+      readNodePools(JSON.parse(properties.NodePools ?? '{}')).values,
+      properties.NativeKinds,
+    ];
     const change = { deployment, options, nodePools, nativeKinds, old, state, isFromFirstRelease };
     const { findings, state: found } = await preflight(session, change);
     enforce(session, findings, options);

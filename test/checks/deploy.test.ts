@@ -66,6 +66,11 @@ test('an update that would untag the last subnet of an installed chart is refuse
   await expectWorking(world, stack, IDS);
 });
 
+test('a deploy that leaves the chart to you does not warn of what its pools already provide', async () => {
+  await s.deployed({ ...OFF, cluster_amis: [], node_pools: { general: { ami_type: 'AL2023_x86_64_STANDARD' } } });
+  expect(world.lambda.logs.join().match(/check: [\w-]+/g)).toEqual(['check: harness-host']);
+});
+
 test('a finding that would fail the deploy anyway cannot be waived', async () => {
   const changes = { ...OFF, cluster_subnet_ids: ['subnet-deadbeef'], ignore_checks: ['taggable'] };
   expect(await s.deploy(world.stack(), changes)).toEqual(refused(/subnet-deadbeef: not found in this account/));

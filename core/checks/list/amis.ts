@@ -77,7 +77,7 @@ export const AMI_CHECKS: Check[] = [
     async run({ options, nodePools, record, before }, facts) {
       const { kubernetes_version: wanted } = options;
       const picksAmi = [options, ...Object.values(nodePools)].some(
-        (one) => 'ami_type' in one && ![undefined, 'CUSTOM'].includes(one.ami_type as string),
+        ({ ami_type: type }) => type !== undefined && type !== 'CUSTOM',
       );
       const running = (await facts.cluster())?.version;
       if (record || !picksAmi || !(minorOf(wanted) > minorOf(running))) return undefined;

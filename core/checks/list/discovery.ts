@@ -1,5 +1,6 @@
 import { discoveryTagKey } from '../../contract/ownership';
 import { type Verdict, drifted, warning } from '../../findings';
+import type { NodePoolSpec } from '../../schema/node-pools';
 import type { Subject } from '../check';
 
 // What the checks of subnets, security groups and AMIs share. The controller finds all three by the same tag.
@@ -18,9 +19,8 @@ type Kind = keyof typeof KINDS;
 /** A pool can select its own, and CloudFormation may be about to tag one, so then none needs to carry the tag yet. */
 export function needsTagged(kind: Kind, { nodePools, nativeKinds = [] }: Subject): boolean {
   const pools = Object.values(nodePools);
-  const selectsOwn = (pool: (typeof pools)[number]): boolean =>
-    pool.raw_node_class?.[KINDS[kind].selector] !== undefined ||
-    (kind === 'ami' && 'ami_type' in pool && pool.ami_type !== undefined);
+  const selectsOwn = (pool: NodePoolSpec): boolean =>
+    pool.raw_node_class?.[KINDS[kind].selector] !== undefined || (kind === 'ami' && pool.ami_type !== undefined);
   return !nativeKinds.includes(kind) && (pools.length === 0 || !pools.every(selectsOwn));
 }
 
