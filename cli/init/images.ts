@@ -29,9 +29,13 @@ export function draftImages(found: FoundCluster, kept: string[], isAdopting: boo
   const warnings = [];
   if (linux.some((node) => /nvidia|neuron|-gpu-/.test(nameOf(node))) || linux.length < found.nodes.length)
     warnings.push('Some nodes run Windows or have accelerators. This file declares no pool for those workloads.');
-  if (other) warnings.push(`It has both x86 and Graviton nodes. The pool launches only ${type}.`);
+  // Workloads that run on the other processor need a pool too, or they could never move to Spot.
+  const second = other && { [other[1][0]?.isArm ? 'graviton' : 'x86']: { ...POOL, ami_type: other[0] } };
   return {
-    settings: [set('ami_type', type, note), set('node_pools', { general: POOL }, 'Spot first, then on-demand')],
+    settings: [
+      set('ami_type', type, note),
+      set('node_pools', { general: POOL, ...second }, 'Spot first, then on-demand'),
+    ],
     warnings,
   };
 }

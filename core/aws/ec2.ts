@@ -3,6 +3,7 @@ import {
   DeleteTagsCommand,
   DescribeImagesCommand,
   DescribeInstancesCommand,
+  DescribeNetworkAclsCommand,
   DescribeRouteTablesCommand,
   DescribeSecurityGroupsCommand,
   DescribeSubnetsCommand,
@@ -12,6 +13,7 @@ import {
   type Filter,
   GetEbsDefaultKmsKeyIdCommand,
   type Image,
+  type NetworkAcl,
   type RouteTable,
   type SecurityGroup,
   type Subnet,
@@ -90,6 +92,16 @@ export function describeRouteTables(session: Session, vpcId: string): Promise<Ro
       new DescribeRouteTablesCommand({ Filters: [{ Name: 'vpc-id', Values: [vpcId] }], NextToken }),
     );
     return [page.RouteTables, page.NextToken];
+  });
+}
+
+export function describeNetworkAcls(session: Session, vpcId: string): Promise<NetworkAcl[]> {
+  return allPages(async (NextToken) => {
+    const page = await send(
+      session,
+      new DescribeNetworkAclsCommand({ Filters: [{ Name: 'vpc-id', Values: [vpcId] }], NextToken }),
+    );
+    return [page.NetworkAcls, page.NextToken];
   });
 }
 

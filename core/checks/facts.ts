@@ -1,3 +1,4 @@
+import type { NetworkAcl } from '@aws-sdk/client-ec2';
 import { difference, memoize, once } from 'es-toolkit';
 import type { Ec2Resources, TagsById } from '../aws/ec2';
 import { type Cluster, accessEntryExists, associatedAccounts, describeAddon, describeCluster } from '../aws/eks';
@@ -126,6 +127,10 @@ export class Facts {
     return (await ec2()).describeAll(this.session, ids);
   }
 
+  async networkAcls(vpcId: string): Promise<NetworkAcl[]> {
+    return (await ec2()).describeNetworkAcls(this.session, vpcId);
+  }
+
   async hasDnsHostnames(vpcId: string): Promise<boolean> {
     return (await ec2()).hasDnsHostnames(this.session, vpcId);
   }
@@ -159,7 +164,5 @@ export class Facts {
     return (await iam()).attachedPolicies(this.session, roleName);
   }
 
-  async profilesOfRole(roleName: string): Promise<{ name: string; arn: string }[]> {
-    return (await iam()).profilesOfRole(this.session, roleName);
-  }
+  readonly profilesOfRole = memoize(async (roleName: string) => (await iam()).profilesOfRole(this.session, roleName));
 }

@@ -141,7 +141,7 @@ export const RESOURCES = {
   >()({
     type: 'Custom::HarnessClusterCheck',
     format: '1',
-    options: ['cluster_name', 'adopt_release', 'repair', 'ignore_checks'],
+    options: ['cluster_name', 'adopt_release', 'repair', 'ignore_checks', 'prepare_cluster'],
   }),
 
   preparation: resource<InCluster & { OidcProviderArn: string }>()({

@@ -62,3 +62,6 @@ export function claimLabels({ owner, createId }: Claim): Labels {
 
 /** A merge patch that takes all our labels off an object. */
 export const UNLABEL = { metadata: { labels: Object.fromEntries(Object.values(LABELS).map((key) => [key, null])) } };
+
+/** It exists wherever metrics-server is installed, by EKS or by other means. */
+export const METRICS_API = pathOf('apiservices', { name: 'v1beta1.metrics.k8s.io' });

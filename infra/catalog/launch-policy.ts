@@ -1,11 +1,11 @@
-import { groupBy, omit } from 'es-toolkit';
+import { omit } from 'es-toolkit';
 import { tokenSecretName } from '../../core/contract/names';
 import { RESOURCES } from '../../core/contract/resources';
 import { parameterFolder } from '../../core/contract/settings';
 import { NODE_POLICY_NAMES } from '../../core/schema/derived';
 import type { Options } from '../../core/schema/options';
 import { type Statement, allow, arn, iamArn } from '../resources/iam';
-import { GENERATED_NAMES, STACK_NAMES, accessEntries, iamNames } from './launched-names';
+import { GENERATED_NAMES, accessEntries, iamNames } from './launched-names';
 
 /**
  * The permissions that CloudFormation needs for each resource type. A test checks that these types are exactly those in
@@ -262,41 +262,4 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
     ],
     ...Object.fromEntries(Object.values(omit(RESOURCES, ['tagKeeper'])).map(({ type }) => [type, invoke])),
   };
-}
-
-export function launchStatements(fixed: Partial<Options>): Statement[] {
-  return mergeByScope([
-    allow(
-      'Stacks',
-      [
-        'cloudformation:CreateStack',
-        'cloudformation:UpdateStack',
-        'cloudformation:DeleteStack',
-        'cloudformation:DescribeStacks',
-        'cloudformation:DescribeStackEvents',
-        'cloudformation:SetStackPolicy',
-        'cloudformation:TagResource',
-        'cloudformation:UntagResource',
-      ],
-      [arn('cloudformation', `stack/${STACK_NAMES}`)],
-    ),
-    allow('Templates', ['cloudformation:GetTemplateSummary', 'cloudformation:ValidateTemplate'], ['*']),
-    allow('ReadTemplate', ['s3:GetObject'], ['*'], {
-      StringEquals: { 's3:ExistingObjectTag/servicecatalog:provisioning': 'true' },
-    }),
-    ...Object.values(statementsByType(fixed)).flat(),
-  ]);
-}
-
-/**
- * Merges statements that have the same resources and conditions, and drops their Sids. Otherwise a long IAM path or
- * policy list would exceed IAM's size limit for a role's inline policies.
- */
-function mergeByScope(statements: Statement[]): Statement[] {
-  const byScope = groupBy(statements, ({ Resource, Condition }) => JSON.stringify([Resource, Condition]));
-  return Object.values(byScope).map((group) => ({
-    ...group[0],
-    Sid: undefined,
-    Action: [...new Set(group.flatMap(({ Action }) => Action))],
-  }));
 }

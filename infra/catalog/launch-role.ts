@@ -1,10 +1,12 @@
 import { CfnManagedPolicy, type CfnRole, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
+import { groupBy } from 'es-toolkit';
 import { usesCluster } from '../../core/schema/installer-options';
+import type { Options } from '../../core/schema/options';
 import { type Statement, acknowledge, allow, arn, policyDocument } from '../resources/iam';
 import { CLUSTER_ADMIN_POLICY } from '../resources/installer';
-import { launchStatements } from './launch-policy';
-import { accessEntries } from './launched-names';
+import { statementsByType } from './launch-policy';
+import { STACK_NAMES, accessEntries } from './launched-names';
 import type { CatalogSettings } from './settings';
 
 export function addLaunchRole(scope: Construct, settings: CatalogSettings): Role {
@@ -45,4 +47,41 @@ function clusterAdminStatements({ fixed, cluster_tag }: CatalogSettings): Statem
       StringEquals: { 'eks:policyArn': CLUSTER_ADMIN_POLICY },
     }),
   ];
+}
+
+function launchStatements(fixed: Partial<Options>): Statement[] {
+  return mergeByScope([
+    allow(
+      'Stacks',
+      [
+        'cloudformation:CreateStack',
+        'cloudformation:UpdateStack',
+        'cloudformation:DeleteStack',
+        'cloudformation:DescribeStacks',
+        'cloudformation:DescribeStackEvents',
+        'cloudformation:SetStackPolicy',
+        'cloudformation:TagResource',
+        'cloudformation:UntagResource',
+      ],
+      [arn('cloudformation', `stack/${STACK_NAMES}`)],
+    ),
+    allow('Templates', ['cloudformation:GetTemplateSummary', 'cloudformation:ValidateTemplate'], ['*']),
+    allow('ReadTemplate', ['s3:GetObject'], ['*'], {
+      StringEquals: { 's3:ExistingObjectTag/servicecatalog:provisioning': 'true' },
+    }),
+    ...Object.values(statementsByType(fixed)).flat(),
+  ]);
+}
+
+/**
+ * Merges statements that have the same resources and conditions, and drops their Sids. Otherwise a long IAM path or
+ * policy list would exceed IAM's size limit for a role's inline policies.
+ */
+function mergeByScope(statements: Statement[]): Statement[] {
+  const byScope = groupBy(statements, ({ Resource, Condition }) => JSON.stringify([Resource, Condition]));
+  return Object.values(byScope).map((group) => ({
+    ...group[0],
+    Sid: undefined,
+    Action: [...new Set(group.flatMap(({ Action }) => Action))],
+  }));
 }

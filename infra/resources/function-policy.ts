@@ -83,6 +83,7 @@ export function functionStatements(
       [
         'ec2:DescribeImages',
         'ec2:DescribeInstances',
+        'ec2:DescribeNetworkAcls',
         'ec2:DescribeRouteTables',
         'ec2:DescribeSecurityGroups',
         'ec2:DescribeSubnets',

@@ -3,7 +3,7 @@ import { createOidcProvider, oidcAudiences } from '../../core/aws/iam';
 import { installerPhysicalId, propertiesDigest } from '../../core/contract/installer';
 import { UserError } from '../../core/errors';
 import { Kubernetes } from '../../core/kubernetes/client';
-import { pathOf } from '../../core/kubernetes/objects';
+import { METRICS_API, pathOf } from '../../core/kubernetes/objects';
 import { allSettledOrThrow } from '../../core/runtime/deadline';
 import { type ResourceHandler, deploymentOf } from '../cloudformation/resource';
 import { requireCluster } from '../installer/cluster';
@@ -13,7 +13,7 @@ const ADDON_LIMIT_MS = 300_000;
 /** Each add-on, and the object that shows it to be installed already, by EKS or by other means. */
 const ADDONS = {
   'eks-pod-identity-agent': pathOf('daemonsets', { namespace: 'kube-system', name: 'eks-pod-identity-agent' }),
-  'metrics-server': pathOf('apiservices', { name: 'v1beta1.metrics.k8s.io' }),
+  'metrics-server': METRICS_API,
 };
 
 async function ensureAddon(cluster: Kubernetes, clusterName: string, name: keyof typeof ADDONS): Promise<void> {

@@ -1,5 +1,6 @@
 import { isAllowed } from '../stand-ins/authorizer';
 import { detailsOf } from '../stand-ins/aws/ec2';
+import { objectOf } from '../stand-ins/kubernetes/client';
 import { useInstallScenario } from '../support/install-scenario';
 import { expectWorking } from '../support/invariants';
 import { IDS, SPARE_IDS } from '../support/scenario';
@@ -69,6 +70,25 @@ test('an update that would untag the last subnet of an installed chart is refuse
 test('a deploy that leaves the chart to you does not warn of what its pools already provide', async () => {
   await s.deployed({ ...OFF, cluster_amis: [], node_pools: { general: { ami_type: 'AL2023_x86_64_STANDARD' } } });
   expect(world.lambda.logs.join().match(/check: [\w-]+/g)).toEqual(['check: harness-host']);
+});
+
+test("an install warns of a missing metrics-server until it is prepared, and of Karpenter's old API", async () => {
+  const spec = {
+    group: 'karpenter.sh',
+    names: { plural: 'provisioners', kind: 'Provisioner' },
+    scope: 'Cluster',
+    versions: [],
+  };
+  await s.kubernetes.api.apply(objectOf('customresourcedefinitions', { name: 'provisioners.karpenter.sh' }, { spec }));
+  const warned = () =>
+    world.lambda.logs
+      .splice(0)
+      .join()
+      .match(/(?<=check: )(metrics-server|old-karpenter)/g);
+  const stack = await s.deployed();
+  expect(warned()).toEqual(['metrics-server', 'old-karpenter']);
+  expect(await s.deploy(stack, { prepare_cluster: true })).toEqual({ ok: true });
+  expect(warned()).toEqual(['old-karpenter']);
 });
 
 test('a finding that would fail the deploy anyway cannot be waived', async () => {

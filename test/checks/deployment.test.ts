@@ -12,6 +12,14 @@ const PINNED = { cluster_amis: [], ami_type: 'AL2023_x86_64_STANDARD' };
 const cluster = () => aws.at().clusters[':dev'];
 const network = () => cluster().resourcesVpcConfig;
 const setDetails = (id, details) => void (detailsOf(aws.at())[id] = details);
+const aclRule = (egress, from, to) => ({
+  egress,
+  portRange: { from, to },
+  ruleNumber: 1,
+  protocol: '6',
+  cidrBlock: '0.0.0.0/0',
+  ruleAction: 'allow',
+});
 const nameOf = (arn) => arn.split('/').at(-1);
 
 /** Runs the daily run, and returns the ids of what it found and how many of them it counted as drift. */
@@ -108,6 +116,10 @@ const WARNINGS: Record<string, Case> = {
   'public-subnets': {
     damage: () => setDetails(SUBNET, { egress: 'public' }),
     fix: () => ({ cluster_subnet_ids: [SPARE_IDS[0]] }),
+  },
+  'network-acls': {
+    damage: () => setDetails(SUBNET, { aclEntries: [aclRule(true, 443, 443), aclRule(false, 443, 443)] }),
+    fix: () => setDetails(SUBNET, { aclEntries: [aclRule(true, 443, 443), aclRule(false, 1024, 65535)] }),
   },
   'vpc-dns': {
     damage: () => setDetails(network().vpcId, { enableDnsHostnames: false }),

@@ -62,7 +62,7 @@ test('a fleet of a Pod Identity cluster with a private endpoint, and a cluster o
   });
   await deploy(stdout);
   await expectChartRunning();
-  await expectChartRunning(other);
+  await expectChartRunning(other, ['general', 'x86']);
 });
 
 test('a CONFIG_MAP cluster with a connector deploys as it is, without the chart', async () => {

@@ -13,7 +13,7 @@ import {
   withUserValues,
 } from '../../kubernetes/charts';
 import { type PoolObject, nodeNames, nodesOf, poolNames, refuseTakenNames } from '../../kubernetes/node-pools';
-import { isOwned, pathOf } from '../../kubernetes/objects';
+import { METRICS_API, isOwned, pathOf } from '../../kubernetes/objects';
 import { refuseForeign } from '../../kubernetes/release';
 import { type ReleaseName, lastApplied } from '../../kubernetes/release-history';
 import { type Workload, releaseOf } from '../../kubernetes/workloads';
@@ -103,6 +103,20 @@ export const IN_CLUSTER_CHECKS: Check[] = [
         `Another autoscaler, ${namespace}/${name}, is running`,
         `Stop it first, with "kubectl scale deployment ${name} --namespace ${namespace} --replicas 0". Its nodes keep running.`,
       ),
+    );
+  }),
+  forChart('metrics-server', async ({ options }, facts) => {
+    if (options.prepare_cluster || (await (await facts.kubernetes()).get(METRICS_API))) return undefined;
+    return warning('the cluster has no metrics-server, which the orchestrator needs', 'Set prepare_cluster to true.');
+  }),
+  forChart('old-karpenter', async (_subject, facts) => {
+    const crd = 'provisioners.karpenter.sh';
+    return (
+      (await (await facts.kubernetes()).get(pathOf('customresourcedefinitions', { name: crd }))) &&
+      warning(
+        `the cluster has ${crd} from Karpenter's v1alpha5 API, whose objects the orchestrator does not support`,
+        'Declare a node pool for each Provisioner, and remove those and their CRD once their nodes are gone.',
+      )
     );
   }),
   forChart('pool-names', async ({ nodePools, options }, facts) => {

@@ -1,5 +1,5 @@
-import type { Subnet } from '@aws-sdk/client-ec2';
-import { difference, partition } from 'es-toolkit';
+import type { NetworkAcl, Subnet } from '@aws-sdk/client-ec2';
+import { difference, partition, sortBy } from 'es-toolkit';
 import { someOf } from '../../errors';
 import { drifted, ok, warning } from '../../findings';
 import type { Check } from '../check';
@@ -21,6 +21,19 @@ async function tagged(facts: Facts): Promise<[Subnet[], Subnet[]]> {
 async function withEgress(facts: Facts): Promise<(Subnet & { egress?: string })[]> {
   const [subnets] = await tagged(facts);
   return Promise.all(subnets.map(async (subnet) => ({ ...subnet, egress: await facts.egressOf(subnet.SubnetId!) })));
+}
+
+/** Whether the first rule for all addresses lets this TCP port through. A rule for some addresses settles nothing. */
+function passes({ Entries = [] }: NetworkAcl, isOutbound: boolean, port: number): boolean {
+  const rule = sortBy(Entries, ['RuleNumber']).find(
+    ({ Egress, CidrBlock, Protocol, PortRange: { From = 0, To = 65535 } = {} }) =>
+      Egress === isOutbound &&
+      CidrBlock === '0.0.0.0/0' &&
+      ['-1', '6'].includes(Protocol ?? '') &&
+      From <= port &&
+      port <= To,
+  );
+  return rule?.RuleAction === 'allow';
 }
 
 export const SUBNET_CHECKS: Check[] = [
@@ -100,6 +113,25 @@ export const SUBNET_CHECKS: Check[] = [
       return (isHopeless ? drifted : warning)(
         `${idsOf(closed)}: no default route, and the cluster has only a public endpoint, so nodes cannot join`,
         fix,
+      );
+    },
+  },
+  {
+    id: 'network-acls',
+    needs: 'aws',
+    async run(_subject, facts) {
+      const vpcId = (await facts.cluster())?.resourcesVpcConfig?.vpcId;
+      const acls = vpcId ? await facts.networkAcls(vpcId) : [];
+      // An ACL keeps no state, so the replies to HTTPS must be let in too, on the ports that Linux calls from.
+      const closed = acls.filter((acl) => !passes(acl, true, 443) || !passes(acl, false, 32768));
+      const closedIds = closed.flatMap(({ Associations = [] }) => Associations.map(({ SubnetId }) => SubnetId));
+      const blocked = (await tagged(facts))[0].filter(({ SubnetId }) => closedIds.includes(SubnetId));
+      return (
+        blocked.length > 0 &&
+        warning(
+          `${idsOf(blocked)}: the network ACL blocks HTTPS to the internet, so nodes need VPC endpoints or a proxy to pull images`,
+          'Allow TCP port 443 out, and ports 1024 to 65535 in.',
+        )
       );
     },
   },

@@ -98,6 +98,17 @@ export const ec2: Record<string, Action> = {
     };
     return () => ({ routeTableSet: Object.keys(DEFAULT_ROUTES).map(table) });
   },
+  // A subnet's `aclEntries` give it a network ACL of its own.
+  DescribeNetworkAcls: ({ here, needs }) => {
+    needs('*');
+    const own = Object.entries(detailsOf(here)).filter(([, { aclEntries }]) => aclEntries);
+    return () => ({
+      networkAclSet: own.map(([subnetId, { aclEntries }]) => ({
+        associationSet: [{ subnetId }],
+        entrySet: aclEntries,
+      })),
+    });
+  },
   DescribeVpcAttribute: ({ input, here, needs, arn }) => {
     needs(arn('ec2', `vpc/${input.VpcId}`));
     return () => ({ enableDnsHostnames: { value: detailsOf(here)[input.VpcId]?.enableDnsHostnames ?? true } });
