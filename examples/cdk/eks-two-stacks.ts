@@ -38,6 +38,8 @@ new ClusterOrchestrator(savings, 'Orchestrator', {
   subnets: vpc.privateSubnets,
   securityGroups: [cluster.clusterSecurityGroup],
   amiType: AmiType.AL2023_X86_64_STANDARD,
+  // Add `installChart: true` to have the stack install the chart and apply this pool.
+  nodePools: [{ name: 'general' }],
 });
 
 // cdk-nag's findings on this app's own resources. The construct brings none.

@@ -40,6 +40,8 @@ new ClusterOrchestrator(stack, 'Orchestrator', {
   // EKS makes this group, not CloudFormation, so the function tags it.
   securityGroups: [cluster.clusterSecurityGroup],
   amiType: AmiType.AL2023_X86_64_STANDARD,
+  // Add `installChart: true` to have the stack install the chart and apply this pool.
+  nodePools: [{ name: 'general' }],
 });
 
 // cdk-nag's findings on this app's own resources. The construct brings none.

@@ -260,6 +260,6 @@ export function statementsByType(fixed: Partial<Options>): Record<string, Statem
         [arn('cloudwatch', `alarm:${GENERATED_NAMES}`)],
       ),
     ],
-    ...Object.fromEntries(Object.values(omit(RESOURCES, ['tagKeeper'])).map(({ type }) => [type, invoke])),
+    ...Object.fromEntries(Object.values(omit(RESOURCES, ['tagKeeper', 'poolAmi'])).map(({ type }) => [type, invoke])),
   };
 }

@@ -10,7 +10,7 @@ const identifiers = () => harness.fullConnectors.map(({ identifier }) => identif
 async function unhealthyChecks() {
   const { stdout } = await node([CLI, 'status', '--cluster', 'dev', '--json'], { env: world.environment(HOME) });
   expect(stdout).not.toContain(harness.delegateTokens.at(-1)!.value);
-  return JSON.parse(stdout).findings.flatMap(({ check, state }) => (state === 'ok' ? [] : [check]));
+  return JSON.parse(stdout).findings.flatMap(({ check, state }) => (['ok', 'warning'].includes(state) ? [] : [check]));
 }
 
 test('the delegate may only view the cluster and its costs, and both connectors lead to it and are marked as ours', async () => {

@@ -2,6 +2,7 @@ import { mapKeys } from 'es-toolkit';
 import { propName } from '../../infra/key-names';
 import { LAUNCHED_STACK, useCatalog } from '../support/catalog';
 import { inventory } from '../support/invariants';
+import { IDS } from '../support/scenario';
 import { OK, expectRunning, harness, s, world } from './helpers';
 
 const { publish, snapshot } = useCatalog();
@@ -17,6 +18,7 @@ test("a launch that gives only the cluster's name ends with a running orchestrat
     createConnectors: true,
     prepareCluster: true,
   };
+  Object.assign(s.kubernetes.description.resourcesVpcConfig, { subnetIds: [IDS[0]], clusterSecurityGroupId: IDS[1] });
   await publish(() => ({ fixedSettings }));
   const before = await inventory(world);
   const stack = world.stack(LAUNCHED_STACK);

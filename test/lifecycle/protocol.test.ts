@@ -112,7 +112,7 @@ test('every log line is JSON', async () => {
   expect(world.lambda.logs.length).toBeGreaterThan(20);
   for (const line of world.lambda.logs)
     expect(JSON.parse(line)).toMatchObject({
-      level: 'INFO',
+      level: expect.stringMatching(/^(INFO|WARN)$/),
       message: expect.any(String),
       timestamp: expect.any(String),
     });

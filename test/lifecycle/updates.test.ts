@@ -132,7 +132,7 @@ describe('the pinned AMI', () => {
 
   test.each([
     ['ami_refresh', 'now'],
-    ['kubernetes_version', '1.34'],
+    ['kubernetes_version', '1.32'],
     ['ami_type', 'BOTTLEROCKET_x86_64'],
   ])('moves when %s changes', async (key, value) => {
     await s.deploy(stack, { ...PINNING, [key]: value });

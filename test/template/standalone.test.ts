@@ -1,4 +1,6 @@
 import { statSync } from 'node:fs';
+import { OPTIONS } from '../../core/schema/options';
+import { readFields } from '../../core/schema/read-fields';
 import { InvalidTemplate } from '../stand-ins/stack/template';
 import { expectWorking, inventory } from '../support/invariants';
 import { IDS, useScenario } from '../support/scenario';
@@ -6,6 +8,8 @@ import { STANDALONE, STANDALONE_PATH, resourcesOf } from '../support/templates';
 
 const s = useScenario();
 const { world, aws, harness } = s;
+/** The template stores every option there and the construct only those that are set, so they are compared as read. */
+const SETTINGS = '/harness/cluster-orchestrator/dev/settings';
 const parameters = Object.entries<any>(STANDALONE.Parameters);
 
 test('the template is one flat file of at most 460,800 bytes that needs nothing else in the account', () => {
@@ -71,7 +75,7 @@ async function stateAfter(way: 'deploy' | 'deployStandalone', changes) {
       iam,
       accessEntries,
       associations,
-      parameters,
+      parameters: { ...parameters, [SETTINGS]: readFields(OPTIONS, JSON.parse(parameters[SETTINGS])).values },
       tags,
       settings,
       outputs: stack.outputs,

@@ -24,7 +24,9 @@ export function needsTagged(kind: Kind, { nodePools, nativeKinds = [] }: Subject
   return !nativeKinds.includes(kind) && (pools.length === 0 || !pools.every(selectsOwn));
 }
 
-export function noneTagged(kind: Kind, { options }: Subject, where = ''): Verdict {
+export function noneTagged(kind: Kind, { options, record }: Subject, where = ''): Verdict | undefined {
+  // The deployment did tag one, so the check of its tags reports the loss, with the fix that puts the tag back.
+  if (!where && record?.taggedIds.includes(`${kind}-`)) return undefined;
   const { noun, fix } = KINDS[kind];
   return drifted(
     `no ${noun}${where} has the tag ${discoveryTagKey(options.cluster_name)}, so no node can launch`,

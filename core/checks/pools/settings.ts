@@ -106,7 +106,7 @@ export function rawProblems(pool: Pool, { nodePools, isDeferred }: Subject): Poo
     },
     !isForeign &&
       !isDeferred?.(reference('name')) &&
-      !Object.hasOwn(nodePools, String(reference('name'))) && {
+      ![pool.name, ...Object.keys(nodePools)].includes(String(reference('name'))) && {
         detail: `it uses the node class ${quote(reference('name'))}, which this stack does not make`,
         fix: removeReference,
       },
