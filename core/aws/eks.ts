@@ -9,7 +9,6 @@ import {
   ListClustersCommand,
   ListPodIdentityAssociationsCommand,
 } from '@aws-sdk/client-eks';
-import { sign } from 'aws4';
 import type { Session } from '../runtime/session';
 import { absentIf, allPages, sender, signingIdentity } from './call';
 
@@ -60,11 +59,15 @@ export async function createAddon(session: Session, clusterName: string, addonNa
 
 /** The bearer token for a cluster's API server: a presigned STS call that proves who we are. It lasts 15 minutes. */
 export async function clusterToken(session: Session, clusterName: string): Promise<string> {
-  const { credentials, region } = await signingIdentity(session, EKSClient);
+  // aws4 is CommonJS, so in the command's ES module bundle it has only a default export.
+  const [{ credentials, region }, { default: aws4 }] = await Promise.all([
+    signingIdentity(session, EKSClient),
+    import('aws4'),
+  ]);
   const host = `sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
   const path = '/?Action=GetCallerIdentity&Version=2011-06-15&X-Amz-Expires=60';
   const headers = { 'x-k8s-aws-id': clusterName };
-  const signed = sign({ service: 'sts', region, host, path, headers, signQuery: true }, credentials);
+  const signed = aws4.sign({ service: 'sts', region, host, path, headers, signQuery: true }, credentials);
   const token = `k8s-aws-v1.${Buffer.from(`https://${host}${signed.path}`).toString('base64url')}`;
   session.log.conceal(token);
   return token;

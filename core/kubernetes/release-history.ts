@@ -1,8 +1,9 @@
 import { sortBy } from 'es-toolkit';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { UserError } from '../errors';
 import type { Values } from './charts';
 import type { Kubernetes } from './client';
-import { type KubernetesObject, type Labels, pathOf, selectorOf } from './objects';
+import { type KubernetesObject, type Labels, isOwned, pathOf, selectorOf } from './objects';
 
 // Helm keeps each revision of a release in a Secret. Reading those directly needs no download of Helm, and Helm has no
 // command that changes a release's labels without upgrading it.
@@ -90,4 +91,22 @@ export async function keepSharedInUninstall(cluster: Kubernetes, revision: Revis
   const manifest = documents.flatMap(({ text, shared }) => (shared ? [] : [text])).join('');
   const packed = gzipSync(JSON.stringify({ ...revision.stored, manifest })).toString('base64');
   await cluster.patch(revision.secretPath, { data: { release: Buffer.from(packed).toString('base64') } });
+}
+
+export class ForeignReleaseError extends UserError {}
+
+/** Throws unless the release is absent, is this deployment's, or may be adopted. */
+export function refuseForeign(release: ReleaseName, history: Revision[], owner: string, mayAdopt: boolean): void {
+  const latest = history.at(-1);
+  if (!latest || isOwned(latest.labels, { owner })) return;
+  const subject = `The Helm release ${release.name} in the namespace ${release.namespace}`;
+  if (!mayAdopt)
+    throw new ForeignReleaseError(
+      `${subject} is not this stack's, so it was not changed. To take it over, set adopt_release to true.`,
+    );
+  // Whoever is changing it holds no Lease of ours, so we cannot tell an abandoned run from one that is still going.
+  if (isUnfinished(latest) || !lastApplied(history))
+    throw new ForeignReleaseError(
+      `${subject} is ${latest.status}, so it cannot be adopted. Wait for Helm to finish, or bring the release back to a working revision.`,
+    );
 }

@@ -1,7 +1,6 @@
 import { isEqual, pick } from 'es-toolkit';
 import { type Claim, LABELS, labelDigest, leaseName } from '../contract/installer';
 import type { HelmSource } from '../contract/resources';
-import { UserError } from '../errors';
 import { RETRY_BUDGET_MS } from '../runtime/deadline';
 import { valueAt } from '../schema/merge';
 import type { Chart, Values } from './charts';
@@ -18,6 +17,7 @@ import {
   keepSharedInUpgrade,
   lastApplied,
   readHistory,
+  refuseForeign,
 } from './release-history';
 import { restartFor, waitUntilReady } from './workloads';
 
@@ -32,24 +32,6 @@ export interface Desired {
 
 /** Works out what the release should be. It runs while the Lease is held, so the token that it reads is the newest. */
 type Desire = (applied: Revision | undefined) => Promise<Desired | undefined>;
-
-export class ForeignReleaseError extends UserError {}
-
-/** Throws unless the release is absent, is this deployment's, or may be adopted. */
-export function refuseForeign(release: ReleaseName, history: Revision[], owner: string, mayAdopt: boolean): void {
-  const latest = history.at(-1);
-  if (!latest || isOwned(latest.labels, { owner })) return;
-  const subject = `The Helm release ${release.name} in the namespace ${release.namespace}`;
-  if (!mayAdopt)
-    throw new ForeignReleaseError(
-      `${subject} is not this stack's, so it was not changed. To take it over, set adopt_release to true.`,
-    );
-  // Whoever is changing it holds no Lease of ours, so we cannot tell an abandoned run from one that is still going.
-  if (isUnfinished(latest) || !lastApplied(history))
-    throw new ForeignReleaseError(
-      `${subject} is ${latest.status}, so it cannot be adopted. Wait for Helm to finish, or bring the release back to a working revision.`,
-    );
-}
 
 /** One Helm release that the stack manages. */
 export class Release {

@@ -2,7 +2,7 @@ import { stackStatuses } from '../../core/aws/stacks';
 import { ownerId } from '../../core/contract/deployment';
 import { type Claim, createId, createIdOf, installerPhysicalId } from '../../core/contract/installer';
 import { decodeOrchestratorId, isIssuedPhysicalId } from '../../core/contract/physical-ids';
-import { ForeignReleaseError } from '../../core/kubernetes/release';
+import { ForeignReleaseError } from '../../core/kubernetes/release-history';
 import { NotReadyError } from '../../core/kubernetes/workloads';
 import type { Session } from '../../core/runtime/session';
 import { type ResourceRequest, deploymentOf, optionsOf } from '../cloudformation/resource';

@@ -14,8 +14,7 @@ import {
 } from '../../kubernetes/charts';
 import { type PoolObject, nodeNames, nodesOf, poolNames, refuseTakenNames } from '../../kubernetes/node-pools';
 import { METRICS_API, isOwned, pathOf } from '../../kubernetes/objects';
-import { refuseForeign } from '../../kubernetes/release';
-import { type ReleaseName, lastApplied } from '../../kubernetes/release-history';
+import { type ReleaseName, lastApplied, refuseForeign } from '../../kubernetes/release-history';
 import { type Workload, releaseOf } from '../../kubernetes/workloads';
 import { allSettledOrThrow } from '../../runtime/deadline';
 import { checkReleaseAdoption } from '../adoption';
