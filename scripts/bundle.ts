@@ -11,11 +11,11 @@ const COMMON: BuildOptions = {
 };
 const PEERS = ['aws-cdk-lib', 'constructs'];
 
-const UNUSED_AXIOS_MODULES = /^(form-data|follow-redirects|https-proxy-agent|\.\/(xhr|fetch)\.js)$/;
+const UNUSED_AXIOS_MODULES = /^(form-data|follow-redirects|http2|https-proxy-agent|\.\/(xhr|fetch)\.js)$/;
 
 /**
- * Replaces with stubs the modules that axios loads for forms, redirects, its own proxy support and browsers. The
- * function uses none of them, and they would push the stand-alone template past CloudFormation's size limit.
+ * Replaces with stubs the modules that axios loads for forms, redirects, HTTP/2, its own proxy support and browsers. The
+ * function uses none of them, and loading them would slow each cold start.
  */
 const withoutUnusedAxiosModules: Plugin = {
   name: 'without-unused-axios-modules',

@@ -14,10 +14,11 @@ import type { Session } from '../runtime/session';
 import { listedIds } from '../schema/options';
 import type { Subject } from './check';
 
-// Each SDK client is loaded on first use, because loading one takes longer than most calls.
-const ec2 = (): Promise<typeof import('../aws/ec2')> => import('../aws/ec2');
-const network = (): Promise<typeof import('../aws/network')> => import('../aws/network');
-const iam = (): Promise<typeof import('../aws/iam')> => import('../aws/iam');
+// Each SDK client is loaded on first use, because loading one takes longer than most calls. jsii reaches this
+// file through the checks' types, and its compiler requires the extensions.
+const ec2 = (): Promise<typeof import('../aws/ec2')> => import('../aws/ec2.js');
+const network = (): Promise<typeof import('../aws/network')> => import('../aws/network.js');
+const iam = (): Promise<typeof import('../aws/iam')> => import('../aws/iam.js');
 
 /**
  * Every read that the checks make of AWS, each made at most once. The checks get them from here and import no SDK, so

@@ -15,7 +15,6 @@ import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { principalAssociationId } from '../../core/contract/names';
 import { usesCluster } from '../../core/schema/installer-options';
-import type { Options } from '../../core/schema/options';
 import type { Problem } from '../../core/schema/problems';
 import { isMap } from '../../core/schema/read-fields';
 import { parameterName } from '../key-names';

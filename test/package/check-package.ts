@@ -9,11 +9,14 @@ import { ROOT } from '../support/native';
 import { main, must, step } from './steps';
 
 const SUBNET = 'subnet-11111111';
+/** The synth is strict, and this small deployment tags only a subnet and points at the Harness stand-in. */
+const WAIVED = JSON.stringify(['security-groups', 'amis', 'harness-host']);
 const SHIPPED = [
   'LICENSE',
   'dist/index.js',
   'dist/types/infra/index.d.ts',
   'dist/function/index.js',
+  'dist/inline-function.js',
   'dist/cli.mjs',
   'dist/cluster-orchestrator.template.json',
   'dist/config.schema.json',
@@ -28,6 +31,7 @@ new ClusterOrchestrator(stack, 'Orchestrator', {
   harnessApiKeySecret: secrets.Secret.fromSecretNameV2(stack, 'Key', 'harness/api-key'),
   harnessEndpoint: '${endpoint}',
   subnetIds: ['${SUBNET}'],
+  ignoreChecks: ${WAIVED},
 });
 `;
 
@@ -37,6 +41,7 @@ ccm_k8s_connector_id: dev-ccm
 harness_api_key_secret: harness/api-key
 harness_endpoint: ${endpoint}
 cluster_subnet_ids: [${SUBNET}]
+ignore_checks: ${WAIVED}
 `;
 
 /** Commits the working tree to a new repository, so that the check covers uncommitted changes. Returns its URL. */
