@@ -44,6 +44,8 @@ export interface Check {
   readonly firstName?: string;
   /** The deploy cannot go on without it, so a failure to make it is a refusal. A denied call is still only a warning. */
   readonly isRequired?: boolean;
+  /** It reads the VPC. A deploy that leaves the chart to the user could not be stopped by it, and skips those calls. */
+  readonly readsVpc?: boolean;
 }
 
 const STATES = { error: 'drifted', critical: 'drifted', warning: 'warning', info: 'ok' } as const;

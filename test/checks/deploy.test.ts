@@ -41,7 +41,8 @@ describe('tag_cluster_network', () => {
     makePublic(PUBLIC);
     expect(await s.deploy(stack, { ...NETWORK, repair: 'today' })).toEqual({ ok: true });
     await expectWorking(world, stack, [...IDS, PUBLIC]);
-    expect(world.lambda.answers.join()).toMatch(new RegExp(`${PUBLIC}: public and tagged.*check: public-subnets`));
+    await world.lambda.runDaily(stack);
+    expect(world.lambda.logs.join()).toMatch(new RegExp(`${PUBLIC}: public and tagged.*check: public-subnets`));
   });
 });
 
@@ -98,7 +99,7 @@ test('a finding that would fail the deploy anyway cannot be waived', async () =>
 
 test('an outage of a new check does not stop a deploy', async () => {
   world.intercept = (call) => (/RouteTables|VpcAttribute/.test(call.name) ? call.refuse(500) : undefined);
-  await s.deployed(OFF);
+  await s.deployed();
   expect(world.lambda.logs.join()).toContain('Could not check subnet-routes');
 });
 

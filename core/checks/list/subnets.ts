@@ -75,6 +75,7 @@ export const SUBNET_CHECKS: Check[] = [
   {
     id: 'public-subnets',
     needs: 'aws',
+    readsVpc: true,
     async run({ options }, facts) {
       const subnets = await withEgress(facts);
       const open = subnets.filter(({ egress }) => egress === 'public');
@@ -98,6 +99,7 @@ export const SUBNET_CHECKS: Check[] = [
   {
     id: 'subnet-routes',
     needs: 'aws',
+    readsVpc: true,
     async run(subject, facts) {
       const subnets = await withEgress(facts);
       const closed = subnets.filter(({ egress }) => egress === 'none');
@@ -119,6 +121,7 @@ export const SUBNET_CHECKS: Check[] = [
   {
     id: 'network-acls',
     needs: 'aws',
+    readsVpc: true,
     async run(_subject, facts) {
       const vpcId = (await facts.cluster())?.resourcesVpcConfig?.vpcId;
       const acls = vpcId ? await facts.networkAcls(vpcId) : [];
@@ -138,6 +141,7 @@ export const SUBNET_CHECKS: Check[] = [
   {
     id: 'vpc-dns',
     needs: 'aws',
+    readsVpc: true,
     async run(_subject, facts) {
       const { vpcId, endpointPrivateAccess } = (await facts.cluster())?.resourcesVpcConfig ?? {};
       if (!vpcId || !endpointPrivateAccess || (await facts.hasDnsHostnames(vpcId))) return undefined;

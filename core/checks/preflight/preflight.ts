@@ -64,9 +64,10 @@ export async function preflight(session: Session, change: Change, reads = DIRECT
       // Without the cluster or its AMI, most checks would only repeat that in other words.
       const isStopped =
         pins.length === 0 || steps.findings.some(({ id, severity }) => id === 'cluster' && severity === 'error');
-      const checks = checksThatNeed('config', 'aws').filter(
-        (check) => !isStopped || check.needs === 'config' || check.isRequired,
-      );
+      const skipsVpc = session.isUnattended && !options.install_chart;
+      const checks = checksThatNeed('config', 'aws')
+        .filter((check) => !(skipsVpc && check.readsVpc))
+        .filter((check) => !isStopped || check.needs === 'config' || check.isRequired);
       return { pins, subject, facts, checked: (await runChecks(checks, subject, facts)).findings };
     }),
     endpoint,
