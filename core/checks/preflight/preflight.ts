@@ -11,7 +11,7 @@ import type { NodePools } from '../../schema/node-pools';
 import type { Options } from '../../schema/options';
 import { type Subject, isWaived } from '../check';
 import { Facts } from '../facts';
-import { checksThatNeed } from '../list';
+import { PORTABLE_CHECKS } from '../list/portable';
 import { REDEPLOY } from '../list/cluster';
 import { runChecks } from '../run';
 import { endpointOf, findCluster, oidcProviderOf, pinAmi } from './cluster';
@@ -65,9 +65,9 @@ export async function preflight(session: Session, change: Change, reads = DIRECT
       const isStopped =
         pins.length === 0 || steps.findings.some(({ id, severity }) => id === 'cluster' && severity === 'error');
       const skipsVpc = session.isUnattended && !options.install_chart;
-      const checks = checksThatNeed('config', 'aws')
-        .filter((check) => !(skipsVpc && check.readsVpc))
-        .filter((check) => !isStopped || check.needs === 'config' || check.isRequired);
+      const checks = PORTABLE_CHECKS.filter((check) => !(skipsVpc && check.readsVpc)).filter(
+        (check) => !isStopped || check.needs === 'config' || check.isRequired,
+      );
       return { pins, subject, facts, checked: (await runChecks(checks, subject, facts)).findings };
     }),
     endpoint,
